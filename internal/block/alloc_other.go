@@ -1,0 +1,7 @@
+//go:build !linux
+
+package block
+
+func adviseHugePages([]byte) {}
+
+func tryMapping(int) error { return nil }

@@ -1,0 +1,137 @@
+package block
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Table is one plain filter's bits. It is safe for concurrent use.
+//
+// Readers take no lock: a member's bits never go back to 0. Writers lock the key's shard,
+// which makes setting its bits one step, so that of two racers only one finds a bit to set.
+type Table struct {
+	geometry Geometry
+	words    []uint64
+	blocks   uint64
+	locks    []paddedMutex // shard i has lock i mod len(locks), a power of two
+}
+
+// maxLocks weighs single adds from many cores, which want many locks, against a batch,
+// which takes them all: see lockAll.
+const maxLocks = 8
+
+type paddedMutex struct {
+	sync.Mutex
+	_ [Bytes - 8]byte
+}
+
+// NewTable allocates an empty table. The error is ErrTooLarge.
+func NewTable(g Geometry) (*Table, error) {
+	words, err := allocate(g.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	locks := 1
+	for locks < maxLocks && uint64(locks) < g.Shards {
+		locks *= 2
+	}
+	return &Table{geometry: g, words: words, blocks: g.Blocks(), locks: make([]paddedMutex, locks)}, nil
+}
+
+// Geometry is the table's shape.
+func (t *Table) Geometry() Geometry { return t.geometry }
+
+func (t *Table) lockOf(shard uint64) *paddedMutex { return &t.locks[shard&uint64(len(t.locks)-1)] }
+
+// Has reports whether all of a key's bits are set.
+func (t *Table) Has(d Digest) bool {
+	g := &t.geometry
+	if g.Probes == 1 {
+		// Scaling by the shards and then by a shard's blocks is scaling by all the blocks.
+		return test(blockAt(t.words, scale(d.Lo, t.blocks)), d.Hi)
+	}
+	shard, at := g.start(d)
+	part := shard * g.ShardBlocks()
+	for range g.Probes {
+		if !test(blockAt(t.words, part+scale(at.Lo, g.PartBlocks)), at.Hi) {
+			return false
+		}
+		part, at = part+g.PartBlocks, at.next()
+	}
+	return true
+}
+
+// Add sets a key's bits and reports whether any was clear.
+func (t *Table) Add(d Digest) (added bool) {
+	// Testing first keeps members off the lock, and the cache miss out of it.
+	if t.Has(d) {
+		return false
+	}
+	g := &t.geometry
+	shard, at := g.start(d)
+	part := shard * g.ShardBlocks()
+	lock := t.lockOf(shard)
+	lock.Lock()
+	added = set(blockAt(t.words, part+scale(at.Lo, g.PartBlocks)), at.Hi)
+	for range g.Probes - 1 {
+		part, at = part+g.PartBlocks, at.next()
+		added = set(blockAt(t.words, part+scale(at.Lo, g.PartBlocks)), at.Hi) || added
+	}
+	lock.Unlock()
+	return added
+}
+
+// BlocksOf copies the blocks that a key probes, in the order of Locate.
+func (t *Table) BlocksOf(d Digest) (blocks [][Lanes]uint64) {
+	shard, probes := t.geometry.Locate(nil, d)
+	lock := t.lockOf(shard)
+	lock.Lock()
+	defer lock.Unlock()
+	for _, probe := range probes {
+		blocks = append(blocks, *blockAt(t.shard(shard), probe.Block))
+	}
+	return blocks
+}
+
+// ShardWords is the length of the slices that CopyShard and MergeShard take.
+func (t *Table) ShardWords() int { return int(t.geometry.ShardBlocks()) * Lanes }
+
+func (t *Table) shard(i uint64) []uint64 {
+	return t.words[int(i)*t.ShardWords():][:t.ShardWords()]
+}
+
+// CopyShard copies a shard into dst. Each key is in the copy wholly or not at all.
+func (t *Table) CopyShard(dst []uint64, shard uint64) {
+	lock := t.lockOf(shard)
+	lock.Lock()
+	defer lock.Unlock()
+	copy(dst, t.shard(shard))
+}
+
+// MergeShard adds the keys of a shard of another table with the same geometry.
+func (t *Table) MergeShard(src []uint64, shard uint64) {
+	lock := t.lockOf(shard)
+	lock.Lock()
+	defer lock.Unlock()
+	words := t.shard(shard)
+	for i, word := range src {
+		if word&^words[i] != 0 {
+			atomic.StoreUint64(&words[i], words[i]|word)
+		}
+	}
+}
+
+// LoadShard overwrites a shard of a table that no other goroutine can reach yet.
+func (t *Table) LoadShard(src []uint64, shard uint64) { copy(t.shard(shard), src) }
+
+// Census counts the table's bits.
+func (t *Table) Census() Census {
+	census := Census{Geometry: t.geometry}
+	for shard := range t.geometry.Shards {
+		lock := t.lockOf(shard)
+		lock.Lock()
+		census.CountShard(t.shard(shard))
+		lock.Unlock()
+	}
+	return census
+}
