@@ -1,0 +1,240 @@
+package spell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/errs"
+)
+
+// Use says what keys are spelled for.
+type Use bool
+
+// The uses.
+const (
+	ToStore Use = true  // adding or removing
+	ToCheck Use = false // looking up
+)
+
+// Speller turns one filter's keys, given as text, into digests. It is safe for concurrent use.
+type Speller struct {
+	Hasher   block.Hasher
+	Rule     Rule // nil for raw keys
+	Integers bool // keys are decimal integers
+}
+
+// Batch holds the digests of some keys. A key has one, unless its Rule gives several.
+// The zero value is an empty batch.
+type Batch struct {
+	Digests   []block.Digest
+	ends      []int // key i's digests end at ends[i]; empty without a Rule
+	spellings Spellings
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() { b.Digests, b.ends = b.Digests[:0], b.ends[:0] }
+
+// Len is the number of keys.
+func (b *Batch) Len() int {
+	if len(b.ends) > 0 {
+		return len(b.ends)
+	}
+	return len(b.Digests)
+}
+
+// OneEach reports whether Digests[i] is the only digest of key i.
+func (b *Batch) OneEach() bool { return b.Len() == len(b.Digests) }
+
+// Span gives the indexes in Digests of key i's digests.
+func (b *Batch) Span(i int) (start, end int) {
+	switch {
+	case len(b.ends) == 0:
+		return i, i + 1
+	case i == 0:
+		return 0, b.ends[0]
+	}
+	return b.ends[i-1], b.ends[i]
+}
+
+// Any turns an answer for each digest into one for each key, in place: true if any was.
+func (b *Batch) Any(answers []bool) []bool {
+	if b.OneEach() {
+		return answers
+	}
+	return Any(answers, b.ends)
+}
+
+// Any is Batch.Any for keys whose digests end at ends.
+func Any(answers []bool, ends []int) []bool {
+	start := 0
+	for i, end := range ends {
+		answers[i] = slices.Contains(answers[start:end], true)
+		start = end
+	}
+	return answers[:len(ends)]
+}
+
+// One IPv6 range can stand for thousands of blocks. These keep a batch of such within memory.
+const (
+	digestsAKey  = 32
+	spareDigests = 1 << 22
+)
+
+// ErrTooMany ends a batch whose keys stand for too many digests.
+var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add fewer at a time, or write them as CIDR ranges", errs.InvalidKey)
+
+// Append adds keys to a batch. At a key that it cannot read it stops, and returns how many
+// came before it and an error that wraps errs.InvalidKey.
+func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err error) {
+	if s.Rule == nil && !s.Integers {
+		start := len(b.Digests)
+		b.Digests = slices.Grow(b.Digests, len(keys))[:start+len(keys)]
+		s.Hasher.Hash(b.Digests[start:], block.KeysOf(keys, false), 0)
+		return len(keys), nil
+	}
+	for i, key := range keys {
+		if s.Integers {
+			err = s.appendInteger(b, key)
+		} else {
+			err = s.appendSpelled(b, use, key)
+		}
+		if err != nil {
+			return i, Invalid(key, err)
+		}
+		if use == ToStore && len(b.Digests) > spareDigests+digestsAKey*len(b.ends) {
+			return i + 1, ErrTooMany
+		}
+	}
+	return len(keys), nil
+}
+
+// Spell makes a batch of keys, or fails if any cannot be read.
+func (s Speller) Spell(use Use, keys []string) (*Batch, error) {
+	b := batches.Get().(*Batch)
+	if _, err := s.Append(b, use, keys); err != nil {
+		b.Release()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Pour spells every key of a bloomgate.Source and passes the batches to store, which must be safe
+// for concurrent use and must not keep them.
+func (s Speller) Pour(ctx context.Context, source func(context.Context, func(...string) error) error, store func(*Batch)) error {
+	return Drain(ctx, source, func(_ context.Context, keys []string) error {
+		batch, err := s.Spell(ToStore, keys)
+		if err == nil {
+			store(batch)
+			batch.Release()
+		}
+		return err
+	})
+}
+
+// Drain hands the keys of a source to use. A source that drops use's error has still left keys
+// out, so Drain returns it regardless.
+func Drain(ctx context.Context, source func(context.Context, func(...string) error) error, use func(context.Context, []string) error) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	err := source(ctx, func(keys ...string) error {
+		if err := use(ctx, keys); err != nil {
+			fail(err)
+		}
+		return context.Cause(ctx)
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+var batches = sync.Pool{New: func() any { return new(Batch) }}
+
+// Release offers a batch that is no longer needed to a later Spell.
+func (b *Batch) Release() {
+	b.Reset()
+	batches.Put(b)
+}
+
+func (s Speller) appendSpelled(b *Batch, use Use, key string) (err error) {
+	b.spellings.Reset()
+	if use == ToStore {
+		err = s.Rule.Stored(&b.spellings, key)
+	} else {
+		err = s.Rule.Tried(&b.spellings, key)
+	}
+	if err != nil {
+		return err
+	}
+	if b.spellings.Len() == 0 {
+		return errors.New("it has no spelling") // or it would be added as nothing, and be absent
+	}
+	for i := range b.spellings.Len() {
+		b.Digests = append(b.Digests, s.Hasher.Bytes(b.spellings.At(i)))
+	}
+	b.ends = append(b.ends, len(b.Digests))
+	return nil
+}
+
+func (s Speller) appendInteger(b *Batch, key string) error {
+	value, err := integer(key)
+	if err == nil {
+		b.Digests = append(b.Digests, s.Hasher.Integer(value))
+	}
+	return err
+}
+
+// integer reads a decimal key. A negative one gives its two's complement.
+func integer(key string) (uint64, error) {
+	key = strings.TrimSpace(key)
+	value, err := strconv.ParseUint(strings.TrimPrefix(key, "+"), 10, 64)
+	if strings.HasPrefix(key, "-") {
+		var signed int64
+		signed, err = strconv.ParseInt(key, 10, 64)
+		value = uint64(signed)
+	}
+	if err != nil {
+		return 0, errors.New("this filter's keys are decimal integers of up to 64 bits")
+	}
+	return value, nil
+}
+
+// Canonical is the one text that all ways of writing a key share.
+func (s Speller) Canonical(key string) (string, error) {
+	switch {
+	case s.Integers:
+		value, err := integer(key)
+		if err != nil {
+			return "", Invalid(key, err)
+		}
+		if strings.Contains(key, "-") {
+			return strconv.FormatInt(int64(value), 10), nil
+		}
+		return strconv.FormatUint(value, 10), nil
+	case s.Rule != nil:
+		var spellings Spellings
+		if err := s.Rule.Stored(&spellings, key); err != nil {
+			return "", Invalid(key, err)
+		}
+		return string(spellings.Text), nil
+	}
+	return key, nil
+}
+
+// Invalid is the error for a key that cannot be read for cause. It wraps errs.InvalidKey.
+func Invalid(key string, cause error) error {
+	return fmt.Errorf("%w %s: %w", errs.InvalidKey, quote(key), cause)
+}
+
+// quote shortens a key for a message: it may be megabytes long.
+func quote(key string) string {
+	const most = 100
+	if len(key) > most {
+		return strconv.Quote(strings.ToValidUTF8(key[:most], "")) + "…"
+	}
+	return strconv.Quote(key)
+}

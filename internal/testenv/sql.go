@@ -1,0 +1,132 @@
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+// SQLServer is a database server of a test's own, which stops when the test ends.
+// It is driven through its command-line client, so this package needs no driver.
+type SQLServer struct {
+	execute   func(statement string) *exec.Cmd
+	describe  func(name string) SQLDatabase
+	databases atomic.Int32
+}
+
+// SQLDatabase says how to reach one database.
+type SQLDatabase struct {
+	Driver string // for sql.Open: "pgx" or "mysql"; the test imports the driver
+	DSN    string // for sql.Open
+	URL    string // postgres://… or mysql://…
+}
+
+// NewDatabase makes an empty database.
+func (s *SQLServer) NewDatabase(t testing.TB) SQLDatabase {
+	t.Helper()
+	name := fmt.Sprint("test", s.databases.Add(1))
+	if out, err := s.execute("CREATE DATABASE " + name).CombinedOutput(); err != nil {
+		t.Fatalf("creating a database: %v\n%s", err, out)
+	}
+	return s.describe(name)
+}
+
+// Postgres starts PostgreSQL on a free loopback port.
+func Postgres(t testing.TB) *SQLServer {
+	t.Helper()
+	const debian = "/usr/lib/postgresql/*/bin"
+	initdb, server, client := sqlProgram(t, "initdb", debian), sqlProgram(t, "postgres", debian), sqlProgram(t, "psql", debian)
+	dir, port := sqlFolder(t), strconv.Itoa(FreePort(t))
+	sqlPrepare(t, sqlCommand(t, dir, initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"))
+	s := &SQLServer{
+		execute: func(statement string) *exec.Cmd {
+			return exec.Command(client, "-X", "-h", "127.0.0.1", "-p", port, "-U", "test", "-d", "postgres", "-c", statement)
+		},
+		describe: func(name string) SQLDatabase {
+			url := "postgres://test@127.0.0.1:" + port + "/" + name + "?sslmode=disable"
+			return SQLDatabase{Driver: "pgx", DSN: url, URL: url}
+		},
+	}
+	// SIGINT is PostgreSQL's fast shutdown; SIGTERM would wait for clients to leave.
+	s.start(t, os.Interrupt, sqlCommand(t, dir, server, "-D", "data", "-p", port, "-c", "listen_addresses=127.0.0.1",
+		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300"))
+	return s
+}
+
+// MariaDB starts MariaDB on a free loopback port.
+func MariaDB(t testing.TB) *SQLServer {
+	t.Helper()
+	const debian = "/usr/sbin"
+	server, client := sqlProgram(t, "mariadbd", debian), sqlProgram(t, "mariadb", debian)
+	dir, port := sqlFolder(t), strconv.Itoa(FreePort(t))
+	s := &SQLServer{
+		execute: func(statement string) *exec.Cmd {
+			return exec.Command(client, "--no-defaults", "-h", "127.0.0.1", "-P", port, "-u", "test", "-e", statement)
+		},
+		describe: func(name string) SQLDatabase {
+			addr := "127.0.0.1:" + port
+			return SQLDatabase{Driver: "mysql", DSN: "test@tcp(" + addr + ")/" + name, URL: "mysql://test@" + addr + "/" + name}
+		},
+	}
+	// Without grant tables the server starts in an empty folder, which saves installing them.
+	s.start(t, syscall.SIGTERM, sqlCommand(t, dir, server, "--no-defaults", "--datadir="+dir, "--tmpdir="+dir, "--socket=socket",
+		"--bind-address=127.0.0.1", "--port="+port, "--skip-grant-tables", "--skip-name-resolve", "--max-connections=300",
+		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=16M"))
+	return s
+}
+
+// start runs the server until the test ends, and waits for it to answer.
+func (s *SQLServer) start(t testing.TB, stop os.Signal, server *exec.Cmd) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(server.Dir, "server.log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = log.Close() }()
+	server.Stdout, server.Stderr = log, log
+	process := StartProcess(t, server)
+	// A killed PostgreSQL would leave its shared memory behind.
+	t.Cleanup(func() {
+		process.Signal(stop)
+		Eventually(t, server.Path+" to stop", process.Exited)
+	})
+	Eventually(t, server.Path+" to answer", func() bool { return process.Exited() || s.execute("SELECT 1").Run() == nil })
+	if process.Exited() {
+		out, _ := os.ReadFile(log.Name())
+		t.Fatalf("%s did not start:\n%s", server.Path, out)
+	}
+}
+
+func sqlPrepare(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", cmd.Path, err, out)
+	}
+}
+
+// sqlProgram finds a program on PATH, or in the folders where Debian keeps it off PATH.
+func sqlProgram(t testing.TB, name, folders string) string {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		if paths, _ := filepath.Glob(filepath.Join(folders, name)); len(paths) > 0 {
+			return paths[len(paths)-1]
+		}
+	}
+	return Tool(t, name)
+}
+
+// sqlFolder is not t.TempDir, whose parent is closed to the user that the server may run as.
+func sqlFolder(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "bloomgate-sql-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}

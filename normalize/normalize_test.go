@@ -1,0 +1,202 @@
+package normalize_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/normalize"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// spellings gives, for each scheme, a spelling and the other ways to write it.
+var spellings = map[string]map[string][]string{
+	"raw": {" As It Is\xff": nil, "": nil},
+	normalize.Text: {
+		"admin":      {"ADMIN", " Admin\t", "ａｄｍｉｎ", "ad\u200bmin", "\ufeffadmin", "ad\u00admin", "𝐚𝐝𝐦𝐢𝐧", "\u202aadmin\u202c"},
+		"josé silva": {"JOSÉ  SILVA", "Jose\u0301\u00a0Silva", "josé\r\nsilva"},
+		"jose silva": nil,
+		"strasse":    {"Straße", "STRAẞE"},
+		"οδοσ":       {"ΟΔΟΣ", "οδος"},
+		"张伟":         {"张 伟", "张\u3000伟"},
+		"ガス":         {"ｶﾞｽ", "カ\u3099ス"},
+		"null":       nil,
+	},
+	normalize.ID: {
+		"42":                   {"042", "42.0", "+42", " 42 ", "４２", `="42"`, "'42", "4.2E+1"},
+		"0":                    {"000", "-0", "0.0"},
+		"-7":                   {"-007", "-7.00"},
+		"18446744073709551615": {"018446744073709551615"},
+		"9007199254740991":     {"9007199254740991.0"},
+		"123e4567-e89b-12d3-a456-426614174000": {"123E4567-E89B-12D3-A456-426614174000", "123e4567e89b12d3a456426614174000",
+			"{123e4567-e89b-12d3-a456-426614174000}", "URN:UUID:123e4567-e89b-12d3-a456-426614174000"},
+	},
+	normalize.URL: {
+		"https://example.com/": {"HTTPS://Example.COM", "https://example.com:443/#top", " https://example.com/a/.. ", "\ufeffhttps://example.com",
+			"https://ｅxample.com", `https:\\example.com\`},
+		"https://example.com/~a/%C3%A9%20?q=%2F": {"https://example.com/%7e%61/é ?q=%2f", "https://example.com/./~a/%c3%a9%20?%71=%2F"},
+		"http://xn--bcher-kva.example/":          {"http://Bücher.example"},
+		"http://127.0.0.1:8080/":                 {"http://0x7f.1:08080"},
+		"http://[::1]/":                          {"http://[0:0::1]:80"},
+		// Each of these may be a page of its own.
+		"http://example.com/": nil, "https://www.example.com/": nil, "https://example.com./": nil, "https://example.com/?": nil,
+		"https://example.com/a": nil, "https://example.com/A": nil, "https://example.com/a/": nil,
+		"https://example.com/a/b": nil, "https://example.com/a%2Fb": nil, "https://example.com/a//b": nil,
+		"https://example.com/?a=1&b=2": nil, "https://example.com/?b=2&a=1": nil, "https://example.com/?a+b": nil,
+		"https://example.com/?utm_source=x": nil, "https://example.com/%%341": {"https://example.com/%%34%31"},
+	},
+	normalize.URLWithoutTracking: {
+		"https://example.com/":           {"https://example.com/?utm_source=x&gclid=1#top"},
+		"https://example.com/?a=1&ref=2": {"https://example.com/?fbclid=x&a=1&utm%5Fmedium=y&ref=2"},
+	},
+	normalize.Phone("cn"): {
+		"+8613800138000": {"13800138000", "+86 138-0013-8000", "0086 138 0013 8000", "8613800138000", "(+86) 138 0013 8000", "013800138000",
+			"＋８６　１３８００１３８０００", "\u202d138 0013 8000\u202c", "138\u00a00013\u20118000", "13800138000.0", `="13800138000"`, "'13800138000",
+			"1.3800138000E+10", "tel:+86-138-0013-8000", "138.0013.8000", "١٣٨٠٠١٣٨٠٠٠", "\ufeff13800138000\r"},
+		"+861012345678":           {"010-12345678", "（010）1234 5678", "+86 010 12345678"},
+		"+861012345678;ext=12":    {"010-12345678转12", "010-12345678 ext. 12"},
+		"+8695588":                {"95588"},
+		"+8610086":                {"10086"},
+		"+86106900001234":         {"106900001234"},
+		"+8610690000123456789012": {"10690000123456789012", "008610690000123456789012"},
+		"+8610000000001":          {"10000000001"},
+		"+14155550123":            {"+1 (415) 555-0123", "0014155550123"},
+	},
+	normalize.Phone("US"): {
+		"+14155550123":  {"(415) 555-0123", "1-415-555-0123", "415.555.0123", "+1.4155550123"},
+		"+442079460123": {"011 44 20 7946 0123", "+44 (0)20 7946 0123"},
+	},
+	normalize.Phone("DE"): {"+4930123456": {"030/123456", "030 / 12 34 56"}},
+	normalize.Phone("IT"): {"+390212345678": {"02 1234 5678"}},
+	normalize.Phone(""):   {"+8613800138000": {"+86 138 0013 8000"}},
+	normalize.IP: {
+		"192.0.2.1":             {"::ffff:192.0.2.1", "::FFFF:C000:201", "192.0.2.1/32", "192.0.2.1:443", " 192.0.2.1 ", "１９２．０．２．１", "192.0.2.1-192.0.2.1"},
+		"fe80::1":               {"FE80:0::0001", "fe80::1%eth0", "fe80::1%br-lan", "[fe80::1]", "[fe80::1%eth0]:22"},
+		"192.0.2.0/24":          {"192.0.2.77/24", "192.0.2.0 - 192.0.2.255", "::ffff:192.0.2.0/120"},
+		"192.0.2.10-192.0.2.20": {"192.0.2.10 – 192.0.2.20"},
+		"fe80::/64":             {"fe80::1%eth0/64"},
+		"0.0.0.0/0":             {"0.0.0.0-255.255.255.255"},
+	},
+	normalize.Domain: {
+		"example.com":           {"Example.COM.", " example.com ", "ｅｘａｍｐｌｅ。com", "https://example.com:8443/a?b", "example.com/a", "example.com:25"},
+		"xn--bcher-kva.example": {"BÜCHER.example", "XN--BCHER-KVA.example"},
+		"xn--fa-hia.example":    {"faß.example"},
+		"r3---sn_x.example":     nil, "_dmarc.example": nil, "-a-.example": nil, "localhost": nil,
+		"*.example.com": {"*.Example.com."},
+		".example.com":  {"||example.com^"},
+	},
+	normalize.DomainWithSubdomains: {"example.com": {"*.example.com", ".example.com", "||example.com^"}},
+	normalize.Email: {
+		"ann@example.com": {"Ann@Example.COM", "Ann Lee <ann@example.com>", `"Lee, Ann" <ANN@example.com>`, "Lee, Ann <ann@example.com>", "<ann@example.com>",
+			"mailto:ann@example.com", "ann@example.com (Ann)", `"ann"@example.com`, "ann＠example.com", "张伟 <ann@example.com>",
+			"=?gb2312?B?1cXOsA==?= <ann@example.com>", `"bob@example.org" <ann@example.com>`, "ann@example.com.", "\u200eann@example.com "},
+		"a.nn+x@example.com":         nil,
+		"a..b.@example.com":          {`"a..b."@example.com`},
+		`"a b"@example.com`:          nil,
+		"josé@xn--bcher-kva.example": {"JOSÉ@Bücher.example"},
+		"@example.com":               {"Example.com", "*@example.com", "@EXAMPLE.com."},
+	},
+	normalize.EmailWithSubdomains: {"@example.com": {"*.example.com", "@*.example.com", ".example.com"}},
+}
+
+func TestSpellings(t *testing.T) {
+	for scheme, groups := range spellings {
+		t.Run(scheme, func(t *testing.T) {
+			for want, others := range groups {
+				for _, key := range append(others, want) {
+					if got, err := normalize.Key(scheme, key); got != want || err != nil {
+						t.Errorf("%q: got %q, %v; want %q", key, got, err, want)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	long := strings.Repeat("1", 1<<20)
+	for scheme, causes := range map[string]map[string][]string{
+		normalize.Text: {"empty": {"", " \u200b"}, "not UTF-8": {"\xd5\xc5\xce"}, "UTF-16": {"a\x00b\x00"}},
+		normalize.ID: {
+			"lost digits":  {"1.38E+10", "1,38E+10", "1.2345678901234568e+18", "9007199254740993.0", "1.234567890123450000E+18"},
+			"fraction":     {"42.5", "1.000"},
+			"nor a UUID":   {"abc", "0x2a", "4 2", "1,234", "#N/A", "-", "123e4567-e89b-12d3-a456-42661417400g"},
+			"longer than ": {long}, "empty": {""},
+		},
+		normalize.URL: {
+			"such as https://": {"example.com/a", "/a", "//example.com", "example.com:8080/a", "localhost:80", "#N/A", ""},
+			"not a valid URL":  {"https://", "http://exa mple.com", "http://example.com:99999", "http://1.2.3.4.5"},
+			"not UTF-8":        {"https://example.com/\xd5\xc5", "https://example.com/#\xff"},
+			"UTF-16":           {"h\x00t\x00t\x00p\x00:\x00/\x00/\x00a\x00"},
+			"longer than":      {"https://example.com/" + long},
+		},
+		normalize.Phone("CN"): {
+			"hidden digits": {"138****8000", "138x8000"},
+			"cannot hold":   {"138OO138OOO", "138xxxx8000", "13800138000,13900139000", "phone", "#N/A", "1+3800138000"},
+			"lost digits":   {"1.38E+10", "1.38001e10", "1,38E+10"},
+			"fraction":      {"13800138000.5"},
+			"two numbers":   {"010-12345678/79"},
+			"negative":      {"-7875"},
+			"too many":      {"13800138000 13900139000"},
+			"too few":       {"1", "+86"},
+			"country code":  {"+999 1234567"},
+			"no digits":     {"()"},
+			"longer than":   {long}, "empty": {""},
+		},
+		normalize.Phone(""): {"give the filter a region": {"13800138000", "008613800138000", "95588"}},
+		normalize.IP: {
+			"leading zero": {"192.000.002.001"}, "not an IP address": {"192.0.2", "192.0.2.*", "example.com", "192.0.2.256", "192.0.2.1 x"},
+			"not a CIDR": {"192.0.2.0/33", "192.0.2.0/255.255.255.0"}, "two whole addresses": {"192.0.2.1-9"},
+			"ends before": {"192.0.2.9-192.0.2.1"}, "one IPv4 end": {"192.0.2.1-::1"}, "every IPv4 address": {"::ffff:0:0/96"},
+			"more after": {"fe80::1%eth0 fe80::2"}, "longer than": {long}, "empty": {""},
+		},
+		normalize.Domain: {
+			"cannot hold": {"0.0.0.0 example.com", "example.com,x", "#N/A"}, "can only start": {"ads*.example.com", "*"},
+			"email scheme": {"ann@example.com"}, "ip scheme": {"192.0.2.0/24"},
+			"between dots": {"a..example", ".", strings.Repeat("a", 64) + ".example", strings.Repeat("a.", 127) + "a"},
+			"longer than":  {long}, "empty": {""},
+		},
+		normalize.Email: {
+			"neither": {"ann", "Ann Lee", "#N/A"}, "not one mail address": {"ann@", "a@example.com, b@example.com", "a b@example.com", "a@b@example.com"},
+			"subdomains option": {"*.example.com"}, "longer than": {long}, "empty": {""},
+		},
+	} {
+		t.Run(scheme, func(t *testing.T) {
+			for cause, keys := range causes {
+				for _, key := range keys {
+					got, err := normalize.Key(scheme, key)
+					if !errors.Is(err, bloomgate.ErrInvalidKey) || !strings.Contains(err.Error(), cause) || len(err.Error()) > 400 {
+						t.Errorf("%.50q: got %.50q, %v; want %q", key, got, err, cause)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestSchemeNames(t *testing.T) {
+	for scheme, want := range map[string]string{
+		"": "", "raw": "", "RAW": "", "Text": "text/1", "url/1": "url/1", " phone  region=cn ": "phone/1 region=CN",
+		normalize.DomainWithSubdomains: "domain/1 subdomains", normalize.URLWithoutTracking: "url/1 drop-tracking",
+	} {
+		if got := must(newSet(scheme, 1, 0.01).Info(t.Context())).Scheme; got != want {
+			t.Errorf("%q is stored as %q, want %q", scheme, got, want)
+		}
+	}
+	for scheme, says := range map[string]string{
+		"phones": "choose one of", "url/2": "upgrade bloomgate", "url/x": "no version", "phone region=UK": "GB", "phone region": "needs a value",
+		"ip subdomains": "only to domain and email", "domain subdomains=no": "takes no value", "url tidy": "unknown scheme option",
+		"phone region=CN region=US": "twice",
+	} {
+		if _, err := bloomgate.NewSet(bloomgate.Config{Rate: 0.01, Scheme: scheme}); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q: got %v, want %q", scheme, err, says)
+		}
+	}
+}
