@@ -1,0 +1,65 @@
+package bloomgate_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bloomgate/bloomgate/internal/testenv"
+)
+
+const module = "github.com/bloomgate/bloomgate"
+
+// dependencies maps each package of the module to all that it imports, however indirectly.
+func dependencies(t *testing.T) map[string][]string {
+	t.Helper()
+	out, err := exec.Command(testenv.Tool(t, "go"), "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	deps := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, ".")) {
+		fields := strings.Fields(line)
+		deps[fields[0]] = fields[1:]
+	}
+	return deps
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	var (
+		redis   = []string{"github.com/redis/", "./redisfilter"}
+		drivers = []string{"github.com/jackc/", "github.com/go-sql-driver/"}
+		command = []string{"github.com/spf13/", "./cmd"}
+		tests   = []string{"./internal/testenv", "./internal/settest"}
+	)
+	banned := map[string][]string{
+		"./internal/block": {"."},
+		".":                slices.Concat(redis, []string{"database/sql", "net/http", "./internal/scheme", "runtime/cgo"}),
+		"./normalize":      redis,
+		"./blocklist":      redis,
+		"./guard":          redis,
+		"./seen":           redis,
+		"./compat/guava":   redis,
+	}
+	deps := dependencies(t)
+	for name := range banned {
+		if deps[name] == nil {
+			t.Errorf("there is no package %s", name)
+		}
+	}
+	for name, imported := range deps {
+		prefixes := banned[name]
+		if !strings.HasPrefix(name, "./cmd") {
+			prefixes = slices.Concat(prefixes, drivers, command)
+		}
+		if !slices.Contains(tests, name) {
+			prefixes = slices.Concat(prefixes, tests)
+		}
+		for _, dep := range imported {
+			if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(dep, prefix) }) {
+				t.Errorf("%s imports %s", name, dep)
+			}
+		}
+	}
+}

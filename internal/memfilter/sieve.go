@@ -1,0 +1,50 @@
+package memfilter
+
+import (
+	"slices"
+
+	"github.com/bloomgate/bloomgate/internal/block"
+)
+
+// sieve is the keys of one round that no stage has claimed yet, in their first order.
+type sieve struct {
+	count   int
+	digests [block.Round]block.Digest
+	places  [block.Round]uint8 // where each was in the round
+	answers [block.Round]bool
+}
+
+func (s *sieve) fill(round []block.Digest) {
+	s.count = copy(s.digests[:], round)
+	for i := range s.count {
+		s.places[i] = uint8(i)
+	}
+}
+
+// dropFound drops the keys that any of parts has, trying the newest and largest first.
+func (s *sieve) dropFound(parts []*part) {
+	for _, p := range slices.Backward(parts) {
+		p.table.HasMany(s.digests[:s.count], s.answers[:])
+		s.keep(false)
+	}
+}
+
+// keep drops the keys whose answer is not wanted.
+func (s *sieve) keep(wanted bool) {
+	kept := 0
+	for i, answer := range s.answers[:s.count] {
+		s.digests[kept], s.places[kept] = s.digests[i], s.places[i]
+		kept += block.One(answer == wanted)
+	}
+	s.count = kept
+}
+
+// mark gives the keys that are left one answer, and all others the opposite.
+func (s *sieve) mark(answers []bool, left bool) {
+	for i := range answers {
+		answers[i] = !left
+	}
+	for _, place := range s.places[:s.count] {
+		answers[place] = left
+	}
+}

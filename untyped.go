@@ -1,0 +1,169 @@
+package bloomgate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/filterfile"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
+	"github.com/bloomgate/bloomgate/internal/stage"
+)
+
+// untyped is the work of Filter and Counting, on keys given by their address. It has no type
+// parameter, and their methods are single calls of it that inline: through generic code each
+// lookup took twice as long.
+type untyped struct {
+	_        [0]func()     // not comparable, so the API does not promise that these fields stay so
+	express  block.Express // declines everything unless the filter is one table
+	core     *memfilter.Filter
+	table    *block.Table // that one table
+	hasher   block.Hasher
+	keySize  uintptr
+	integers bool
+}
+
+// keyType is what is left of K.
+type keyType struct {
+	size    uintptr
+	integer bool
+}
+
+func typeOf[K Key]() keyType {
+	t := reflect.TypeFor[K]()
+	return keyType{t.Size(), t.Kind() != reflect.String && t.Kind() != reflect.Slice}
+}
+
+func wrap(core *memfilter.Filter, key keyType) untyped {
+	u := untyped{core: core, table: core.Table(), hasher: core.Spec().Hasher(), keySize: key.size, integers: key.integer}
+	if u.table != nil {
+		u.express = block.NewExpress(u.table, u.hasher, key.size, key.integer)
+	}
+	return u
+}
+
+func create(cfg Config, key keyType, counting bool) (untyped, error) {
+	spec, err := stage.NewSpec(stage.Config(cfg), stage.Kind{Counting: counting, IntegerKeys: key.integer})
+	if err != nil {
+		return untyped{}, err
+	}
+	if spec.Scheme != "" {
+		return untyped{}, errors.New("a scheme can refuse a key, and this type's calls return no error: use NewSet or NewCountingSet")
+	}
+	core, err := memfilter.New(spec, nil)
+	if err != nil {
+		return untyped{}, err
+	}
+	return wrap(core, key), nil
+}
+
+func read(r io.Reader, key keyType, counting bool) (untyped, error) {
+	header, err := filterfile.ReadHeader(r)
+	if err != nil {
+		return untyped{}, err
+	}
+	if advice := mismatch(header.Spec, stage.Kind{Counting: counting, IntegerKeys: key.integer}); advice != "" {
+		return untyped{}, fmt.Errorf("%w: %s", ErrIncompatible, advice)
+	}
+	core, err := memfilter.ReadRest(r, header, nil)
+	if err != nil {
+		return untyped{}, err
+	}
+	return wrap(core, key), nil
+}
+
+func mismatch(stored stage.Spec, wanted stage.Kind) (advice string) {
+	switch {
+	case stored.Scheme != "":
+		return fmt.Sprintf("its keys are spelled by the scheme %q; import package normalize and open it with ReadSet", stored.Scheme)
+	case stored.IntegerKeys && !wanted.IntegerKeys:
+		return "it has integer keys; read it with an integer key type"
+	case !stored.IntegerKeys && wanted.IntegerKeys:
+		return "its keys are bytes; read it with a string or []byte key type"
+	case stored.Counting && !wanted.Counting:
+		return "it is a counting filter; read it with ReadCounting"
+	case !stored.Counting && wanted.Counting:
+		return "it has no counters; read it with Read"
+	}
+	return ""
+}
+
+// made keeps a zero value from passing for an empty filter, which would say "no" to everything.
+func (u *untyped) made() *memfilter.Filter {
+	if u.core == nil {
+		panic("bloomgate: use of a filter that was not made by a New or Read function")
+	}
+	return u.core
+}
+
+func (u *untyped) digest(key unsafe.Pointer) block.Digest {
+	u.made() // before the key is read: the zero value does not know its type
+	return u.hasher.HashAt(key, u.keySize, u.integers)
+}
+
+func (u *untyped) has(key unsafe.Pointer) bool {
+	if found, ok := u.express.Has(key); ok {
+		return found
+	}
+	if u.table != nil {
+		return u.table.Has(u.digest(key))
+	}
+	return u.core.Has(u.digest(key))
+}
+
+// add is for filters without counters.
+func (u *untyped) add(key unsafe.Pointer) bool {
+	if added, ok := u.express.Add(key); ok {
+		return added
+	}
+	return u.core.Add(u.digest(key))
+}
+
+func (u *untyped) view() Set {
+	view, _ := viewOf(u.made()) // only a scheme can fail, and there is none
+	return view
+}
+
+// An operation is named, not passed as a function, so that the digests stay on the stack.
+type operation int
+
+const (
+	checking operation = iota
+	adding
+	removing
+)
+
+// many appends an operation's answers for keys to dst.
+func (u *untyped) many(op operation, dst []bool, keys block.Keys) []bool {
+	core := u.made()
+	all := slices.Grow(dst, keys.Len())[:len(dst)+keys.Len()]
+	switch answers := all[len(dst):]; {
+	case u.table != nil && op == checking:
+		u.express.HasMany(keys, answers)
+	case u.table != nil && core.Counters() == nil:
+		u.express.AddMany(keys, answers)
+	default:
+		u.inRounds(op, keys, answers)
+	}
+	return all
+}
+
+func (u *untyped) inRounds(op operation, keys block.Keys, answers []bool) {
+	var buffer [block.Round]block.Digest
+	for start := 0; start < keys.Len(); start += len(buffer) {
+		digests := buffer[:min(len(buffer), keys.Len()-start)]
+		u.hasher.Hash(digests, keys, start)
+		switch op {
+		case checking:
+			u.core.HasMany(digests, answers[start:])
+		case adding:
+			u.core.AddMany(digests, answers[start:])
+		case removing:
+			u.core.Counters().RemoveMany(digests, answers[start:])
+		}
+	}
+}
