@@ -1,0 +1,138 @@
+package blocklist
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/spell"
+)
+
+// ErrShrunk means that a reload was refused, as its feed was empty or far smaller than the list.
+var ErrShrunk = errors.New("the feed has shrunk")
+
+var errOutgrown = errors.New("the feed has outgrown the filter")
+
+// Reload replaces the list atomically with the entries of feed and those added meanwhile. Checks
+// go on, and the allowlist and appeals stay. If it fails, as with [ErrShrunk] or an entry that
+// cannot be read, the list stays as it was.
+//
+// A feed that has outgrown the set is called a second time, to fill a larger one. The set must
+// be a [bloomgate.Rebuilder], or the error is [errors.ErrUnsupported].
+func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
+	set, ok := l.set.(bloomgate.Rebuilder)
+	if !ok {
+		return fmt.Errorf("%w: this set cannot be rebuilt; use one that can, such as bloomgate.NewSet's", errors.ErrUnsupported)
+	}
+	l.reloading.Lock()
+	defer l.reloading.Unlock()
+	l.reports.keep(true)
+	defer l.reports.keep(false)
+	if info, err := l.set.Info(ctx); err == nil {
+		l.lastSeen = info
+	} else if !errors.Is(err, bloomgate.ErrNotReady) {
+		return err
+	}
+
+	var size, capacity uint64
+	// The feed is read inside the rebuild: a copy taken before would miss what is added in between.
+	keys := func(ctx context.Context, add func(...string) error) (err error) {
+		if size, err = l.measure(ctx, feed, add); err != nil {
+			return err
+		}
+		if capacity == 0 && l.outgrown(size) {
+			return errOutgrown
+		}
+		if err := l.checkShrink(size); err != nil {
+			return err
+		}
+		return add(l.reports.kept()...)
+	}
+	err := set.Rebuild(ctx, bloomgate.Rebuild{Keys: keys})
+	if errors.Is(err, errOutgrown) {
+		capacity = size + size/4 // room for reports, and for the next feed
+		err = set.Rebuild(ctx, bloomgate.Rebuild{Keys: keys, Capacity: capacity})
+	}
+	if err == nil {
+		l.lastSeen.Count, l.lastSeen.Capacity = size, cmp.Or(capacity, l.lastSeen.Capacity)
+	}
+	return err
+}
+
+func (l *List) outgrown(size uint64) bool {
+	return !l.lastSeen.Grow && l.lastSeen.Capacity != 0 && size > l.lastSeen.Capacity
+}
+
+func (l *List) checkShrink(size uint64) error {
+	const advice = "the list is unchanged; check the feed, or raise Options.MaxShrink"
+	switch most := cmp.Or(l.opts.MaxShrink, 0.5); {
+	case size == 0 && most < 1:
+		return fmt.Errorf("%w to nothing: %s", ErrShrunk, advice)
+	case float64(size) < (1-most)*float64(l.lastSeen.Count):
+		return fmt.Errorf("%w from about %d entries to %d: %s", ErrShrunk, l.lastSeen.Count, size, advice)
+	}
+	return nil
+}
+
+// measure passes a feed to add, and counts it as a filter counts: a range by its pieces, and a
+// repeat once, so that one line sent a thousand times does not pass for a whole list.
+func (l *List) measure(ctx context.Context, feed bloomgate.Source, add func(...string) error) (uint64, error) {
+	seen, err := bloomgate.New[[]byte](bloomgate.Config{Capacity: max(l.lastSeen.Count, 1<<12), Rate: 0.001, Grow: true})
+	if err != nil {
+		return 0, err
+	}
+	var size atomic.Uint64
+	err = feed(ctx, func(entries ...string) error {
+		if err := add(entries...); err != nil {
+			return err
+		}
+		var stored spell.Spellings
+		for _, entry := range entries {
+			stored.Reset()
+			if err := l.rule.Stored(&stored, entry); err != nil {
+				return spell.Invalid(entry, err)
+			}
+			for i := range stored.Len() {
+				if seen.Add(stored.At(i)) {
+					size.Add(1)
+				}
+			}
+		}
+		return nil
+	})
+	return size.Load(), err
+}
+
+// reports holds what is added during a reload. A rebuild keeps only what is added after it
+// starts, and a reload may need two. An entry is noted before it goes into the set, so one that
+// is noted too late to be fed reaches a rebuild that has begun.
+type reports struct {
+	mu      sync.Mutex
+	keeping bool
+	entries []string
+}
+
+func (r *reports) keep(on bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keeping, r.entries = on, nil
+}
+
+func (r *reports) note(entries []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.keeping {
+		r.entries = append(r.entries, entries...)
+	}
+}
+
+func (r *reports) kept() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.entries)
+}
