@@ -1,0 +1,141 @@
+package redisengine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/bloomgate/bloomgate/internal/redistrip"
+	"github.com/bloomgate/bloomgate/internal/spell"
+	"github.com/bloomgate/bloomgate/internal/stage"
+)
+
+// Options is redisfilter.Options, field for field, so each converts to the other.
+type Options struct {
+	StartEmpty    bool
+	TTL           time.Duration
+	AllowRollback bool
+	WaitReplicas  int
+	WaitTimeout   time.Duration
+	Mirror        bool
+}
+
+// Filter is a handle on a filter in Redis. It is safe for concurrent use.
+type Filter struct {
+	router *redistrip.Router
+	name   string
+	key    string // of the header
+	opts   Options
+
+	view     atomic.Pointer[view] // the latest; every call checks it against Redis
+	adopting sync.Mutex
+	// lineage is the ID of the filter that was opened, or of a later one that was built.
+	lineage     atomic.Pointer[string]
+	audited     atomic.Pointer[time.Time] // when a cluster's nodes were last all there
+	lastSpeller atomic.Pointer[knownSpeller]
+
+	lookups, adds merger
+	mirror        *mirror // nil unless the options ask for one
+}
+
+// Attach makes a handle without a round trip. The filter need not exist.
+func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	if opts.TTL < 0 || opts.WaitReplicas < 0 || opts.WaitTimeout < 0 {
+		return nil, errors.New("TTL, WaitReplicas and WaitTimeout cannot be negative")
+	}
+	router, err := redistrip.NewRouter(client)
+	if err != nil {
+		return nil, err
+	}
+	opts.WaitTimeout = cmp.Or(opts.WaitTimeout, time.Second)
+	f := &Filter{router: router, name: name, key: keyPrefix + name + headerSuffix, opts: opts}
+	f.view.Store(&view{})
+	f.lookups.run, f.adds.run = f.has, f.add
+	if opts.Mirror {
+		f.mirror = newMirror(f)
+	}
+	return f, nil
+}
+
+func (f *Filter) opened(id string) bool {
+	lineage := f.lineage.Load()
+	return lineage == nil || *lineage == id
+}
+
+// Spec is the filter's as last seen, and zero if it never was.
+func (f *Filter) Spec() stage.Spec { return f.view.Load().Spec.spec() }
+
+// Add implements bloomgate.Set.
+func (f *Filter) Add(ctx context.Context, keys ...string) (added []bool, err error) {
+	added, err = f.submit(ctx, &f.adds, &call{keys: keys, use: spell.ToStore})
+	return added, f.named(err)
+}
+
+// Has implements bloomgate.Set.
+func (f *Filter) Has(ctx context.Context, keys ...string) (maybe []bool, err error) {
+	if f.mirror != nil {
+		maybe, err = f.mirror.has(ctx, keys)
+	} else {
+		maybe, err = f.submit(ctx, &f.lookups, &call{keys: keys, use: spell.ToCheck})
+	}
+	return maybe, f.named(err)
+}
+
+// submit spells a call's keys before they join others', which spreads the work over the callers
+// and keeps one caller's invalid key from failing the rest.
+func (f *Filter) submit(ctx context.Context, m *merger, c *call) (_ []bool, err error) {
+	if len(c.keys) == 0 {
+		return []bool{}, nil
+	}
+	v := f.view.Load()
+	if v.ID == "" {
+		if v, err = f.load(ctx); err != nil {
+			return nil, err
+		} else if !v.exists() {
+			return nil, ErrNotFound
+		}
+	}
+	if v.Build != nil && c.use == spell.ToStore {
+		if err := f.spell(c, v.Build.Spec); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.spell(c, v.Spec); err != nil {
+		return nil, err
+	}
+	answers, err := m.do(ctx, c)
+	if err == nil { // otherwise the call may have been given up, and still be running
+		c.batch.Release()
+	}
+	return answers, err
+}
+
+// AddBatch is Add for keys that spec's speller has spelled. It gives errs.Incompatible if the
+// filter, or a rebuild of it, spells them otherwise.
+func (f *Filter) AddBatch(ctx context.Context, spec stage.Spec, b *spell.Batch) ([]bool, error) {
+	return f.runBatch(ctx, f.add, spec, b)
+}
+
+// HasBatch is to Has what AddBatch is to Add.
+func (f *Filter) HasBatch(ctx context.Context, spec stage.Spec, b *spell.Batch) ([]bool, error) {
+	return f.runBatch(ctx, f.has, spec, b)
+}
+
+func (f *Filter) runBatch(ctx context.Context, run func(context.Context, []*call) ([]bool, error), spec stage.Spec, b *spell.Batch) ([]bool, error) {
+	if b.Len() == 0 {
+		return []bool{}, nil
+	}
+	answers, err := run(ctx, []*call{{spelling: stored(spec).spelling(), batch: b}})
+	return answers, f.named(err)
+}
+
+// Remove refuses, and says what to do instead.
+func (f *Filter) Remove(context.Context, ...string) ([]bool, error) { return nil, f.named(errCounting) }

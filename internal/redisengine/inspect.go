@@ -1,0 +1,137 @@
+package redisengine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
+	"github.com/bloomgate/bloomgate/internal/stage"
+)
+
+// survey runs read on the live tables of a filter that is ready, again if they were replaced meanwhile.
+func (f *Filter) survey(ctx context.Context, read func(o *operation, spec stage.Spec, tables []table) error) error {
+	return f.named(retry(func() error {
+		o := f.start()
+		if err := o.reload(ctx); err != nil {
+			return err
+		}
+		if err := o.problem(); err != nil {
+			return err
+		}
+		if _, err := o.sendChecked(ctx, o.trip(), false); err != nil { // so that the header's node is vouched for
+			return err
+		}
+		if err := read(o, o.v.Spec.spec(), o.v.live(o.now)); err != nil {
+			return err
+		}
+		return o.vouch(ctx)
+	}))
+}
+
+// Info implements bloomgate.Set. It reads all of the filter's bits.
+func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
+	var info stage.Info
+	err := f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) error {
+		censuses := make([]block.Census, len(tables))
+		for i, t := range tables {
+			censuses[i].Geometry = t.geometry()
+			if err := o.download(ctx, t, func(words []uint64, _ uint64) { censuses[i].CountShard(words) }); err != nil {
+				return o.excuse(ctx, t, err)
+			}
+		}
+		info = spec.Describe(stagesOf(tables), censuses)
+		return nil
+	})
+	if err != nil {
+		return bloomgate.Info{}, err
+	}
+	return bloomgate.Info(info), nil
+}
+
+// Download copies the filter into memory. Every add that ended before the call is in the copy.
+func (f *Filter) Download(ctx context.Context) (*memfilter.Filter, error) {
+	var local *memfilter.Filter
+	err := f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) (err error) {
+		if len(tables) == 0 && spec.Window == 0 {
+			local, err = memfilter.New(spec, nil)
+			return err
+		}
+		bits := make([]*block.Table, len(tables))
+		for i, t := range tables {
+			if bits[i], err = block.NewTable(t.geometry()); err != nil {
+				return err
+			}
+			if err := o.download(ctx, t, bits[i].LoadShard); err != nil {
+				return o.excuse(ctx, t, err)
+			}
+		}
+		local = memfilter.FromTables(spec, nil, stagesOf(tables), bits)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return local, nil
+}
+
+// Explain reads the blocks that a lookup would. They are indexed by digest, stage and probe.
+func (f *Filter) Explain(ctx context.Context, digests []block.Digest) (stages []stage.Stage, blocks [][][][block.Lanes]uint64, err error) {
+	if len(digests) > keysATrip {
+		return nil, nil, f.named(errors.New("too many spellings to explain"))
+	}
+	spelled := f.view.Load().Spec
+	err = f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) error {
+		if stored(spec).spelling() != spelled.spelling() {
+			return errRespelled
+		}
+		stages, blocks = stagesOf(tables), make([][][]lanes, len(digests))
+		for i := range blocks {
+			blocks[i] = make([][]lanes, len(tables))
+		}
+		for j, t := range tables {
+			trip := o.trip()
+			r := o.read(ctx, trip, t, digests)
+			if err := o.send(ctx, trip); err != nil {
+				return err
+			}
+			if err := o.blocks(ctx, r, func(i int, _ block.Probe, bits *lanes) { blocks[i][j] = append(blocks[i][j], *bits) }); err != nil {
+				return o.excuse(ctx, t, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return stages, blocks, nil
+}
+
+// Status is what can be said of a filter without reading its bits.
+type Status struct {
+	Spec       stage.Spec
+	Bytes      uint64
+	Rebuilding bool
+	ExpiresIn  time.Duration // zero is never
+	Problem    error         // why it is not ready, or nil
+}
+
+// Status gives an error only if the filter does not exist or cannot be reached.
+func (f *Filter) Status(ctx context.Context) (Status, error) {
+	problem := f.survey(ctx, func(o *operation, _ stage.Spec, _ []table) error { return o.checkTables(ctx) })
+	if problem != nil && (errors.Is(problem, ErrNotFound) || !errors.Is(problem, errs.NotReady)) {
+		return Status{}, problem
+	}
+	v := f.view.Load()
+	status := Status{Spec: v.Spec.spec(), Rebuilding: v.Build != nil, Problem: errors.Unwrap(problem)}
+	for _, t := range v.live(v.now) {
+		status.Bytes += t.geometry().Bytes()
+	}
+	if v.ExpiresAt != 0 {
+		status.ExpiresIn = time.Duration(max(v.ExpiresAt-v.millis(), 1)) * time.Millisecond
+	}
+	return status, nil
+}

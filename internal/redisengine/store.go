@@ -1,0 +1,171 @@
+package redisengine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/redistrip"
+)
+
+// view is a header as it was at one moment. It never changes.
+type view struct {
+	// header is the last one that the handle saw, if the filter does not exist: a repair needs it.
+	header
+	rev   string    // new at every change; empty if the filter does not exist
+	now   int64     // Redis's clock, in Unix nanoseconds
+	asked time.Time // this process's clock, just before
+}
+
+func (v *view) exists() bool { return v.rev != "" }
+
+// clock estimates Redis's clock. It is ahead by less than a round trip.
+func (v *view) clock() int64 { return v.now + int64(time.Since(v.asked)) }
+
+func (v *view) millis() int64 { return v.now / int64(time.Millisecond) }
+
+// writeTrip starts a trip whose writes the replicas must have, if the options say so.
+func (f *Filter) writeTrip() *redistrip.Trip {
+	return &redistrip.Trip{Replicas: f.opts.WaitReplicas, ReplicaTimeout: f.opts.WaitTimeout}
+}
+
+// script runs Lua on the header. The scripts are short and sent whole, so none is ever missing.
+func (f *Filter) script(ctx context.Context, source string, args ...any) *redis.Cmd {
+	return redis.NewCmd(ctx, append([]any{"eval", source, 1, f.key}, args...)...)
+}
+
+// load reads the header.
+func (f *Filter) load(ctx context.Context) (*view, error) {
+	var trip redistrip.Trip
+	fields, clock := redis.NewSliceCmd(ctx, "hmget", f.key, "rev", "state"), redis.NewTimeCmd(ctx, "time")
+	trip.Add(f.key, fields)
+	trip.Add(f.key, clock)
+	v := &view{asked: time.Now()}
+	if _, err := f.router.Send(ctx, &trip); redis.HasErrorPrefix(err, "WRONGTYPE") {
+		return nil, fmt.Errorf("%w: the key %s holds something else", errs.Corrupt, f.key)
+	} else if err != nil {
+		return nil, err
+	}
+	v.rev, v.now, v.header = text(fields, 0), clock.Val().UnixNano(), f.view.Load().header
+	if v.exists() {
+		var err error
+		if v.header, err = decodeHeader(text(fields, 1)); err != nil {
+			return nil, err
+		}
+	}
+	f.adopt(v)
+	return v, nil
+}
+
+func text(fields *redis.SliceCmd, i int) string {
+	s, _ := fields.Val()[i].(string)
+	return s
+}
+
+func number(fields *redis.SliceCmd, i int) int64 {
+	n, _ := strconv.ParseInt(text(fields, i), 10, 64)
+	return n
+}
+
+// adopt makes v the view that later calls start from, unless a later one has overtaken it.
+func (f *Filter) adopt(v *view) {
+	f.adopting.Lock()
+	defer f.adopting.Unlock()
+	if v.asked.Before(f.view.Load().asked) {
+		return
+	}
+	if v.exists() && (f.lineage.Load() == nil || v.Content == built) {
+		id := v.ID
+		f.lineage.Store(&id)
+	}
+	f.view.Store(v)
+	if f.mirror != nil {
+		f.mirror.follow(v)
+	}
+}
+
+// commitScript swaps the state if the revision is the expected one, and keeps the fields beside
+// it in step: the room of the open table, and the lease and journal of a rebuild. UNLINK sheds
+// a long journal without a stall, and as the first write it also works when Redis is full.
+const commitScript = `
+local key, expected, rev, state, expires, open, room, builder, lease = KEYS[1], unpack(ARGV)
+local old = redis.call('HMGET', key, 'rev', 'open', 'room', 'builder')
+if old[1] == rev then return 1 end
+if (old[1] or '') ~= expected then return 0 end
+if state == '' then redis.call('UNLINK', key) return 1 end
+if old[2] == open then room = old[3] end
+if (old[4] or '') ~= builder then
+	redis.call('UNLINK', key)
+	if builder ~= '' then
+		redis.call('HSET', key, 'builder', builder, 'lease', redis.call('TIME')[1] + lease, 'head', 0, 'tail', 0)
+	end
+end
+redis.call('HSET', key, 'rev', rev, 'state', state, 'open', open, 'room', room)
+if expires == '0' then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, expires) end
+return 1`
+
+// errUnchanged is how a change says that there is nothing to do.
+var errUnchanged = errors.New("unchanged")
+
+// update changes the header, and returns the view after. Whenever the header is no longer v's,
+// change runs again on the new one; after a lost reply that may already hold its own work.
+// A change that leaves the zero header removes the filter's.
+func (f *Filter) update(ctx context.Context, v *view, change func(v *view, h *header) error) (*view, error) {
+	for range maxTries {
+		h := v.clone()
+		if err := change(v, &h); errors.Is(err, errUnchanged) {
+			return v, nil
+		} else if err != nil {
+			return nil, err
+		}
+		next, err := f.commit(ctx, v, h)
+		if next != nil || err != nil {
+			return next, err
+		}
+		if v, err = f.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errRestless
+}
+
+// commit returns nil and no error if the header is no longer v's.
+func (f *Filter) commit(ctx context.Context, v *view, h header) (*view, error) {
+	var (
+		state         []byte
+		open, builder string
+		room          uint64
+	)
+	if h.ID != "" {
+		if err := h.check(); err != nil {
+			return nil, fmt.Errorf("not storing a header that could not be read back: %w", err)
+		}
+		state, _ = json.Marshal(h) // it holds nothing that can fail
+	}
+	if n := len(h.Tables); n > 0 {
+		last := h.Tables[n-1]
+		open, room = last.ID, min(last.Capacity-min(last.Held, last.Capacity), 1<<52) // Lua's numbers are doubles
+	}
+	if h.Build != nil {
+		builder = h.Build.ID
+	}
+	next := &view{header: h, rev: newID(), asked: time.Now()}
+	swap := f.script(ctx, commitScript, v.rev, next.rev, state, h.ExpiresAt, open, room, builder, leaseSeconds)
+	clock, trip := redis.NewTimeCmd(ctx, "time"), f.writeTrip()
+	trip.Add(f.key, swap)
+	trip.Add(f.key, clock)
+	if _, err := f.router.Send(ctx, trip); err != nil || swap.Val() != int64(1) {
+		return nil, err
+	}
+	if next.now = clock.Val().UnixNano(); h.ID == "" {
+		next.header, next.rev = v.header, ""
+	}
+	f.adopt(next)
+	return next, nil
+}

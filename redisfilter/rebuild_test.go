@@ -1,0 +1,82 @@
+package redisfilter_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/settest"
+	"github.com/bloomgate/bloomgate/internal/testenv"
+	"github.com/bloomgate/bloomgate/redisfilter"
+)
+
+func TestRebuildShedsKeysAndKeepsThoseAddedMeanwhile(t *testing.T) {
+	_, client := start(t)
+	f, other := create(t, client, "f", strict, empty), open(t, client, "f", empty)
+	settest.Add(t, f, "deleted", "kept")
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Capacity: 50_000, Keys: func(ctx context.Context, add func(...string) error) error {
+		settest.Add(t, other, "meanwhile")
+		settest.Members(t, other, "deleted", "meanwhile")
+		wantError(t, other.Rebuild(ctx, bloomgate.Rebuild{Keys: source()}), redisfilter.ErrRebuilding, "")
+		return add("kept")
+	}}))
+	if got := settest.Has(t, other, "deleted", "kept", "meanwhile"); !slices.Equal(got, []bool{false, true, true}) || other.Config().Capacity != 50_000 {
+		t.Errorf("another handle sees %v and %+v", got, other.Config())
+	}
+	create(t, client, "f", strict, empty) // a program that starts with the first size
+}
+
+func TestRebuildWaitsForARowThatWasAddedBeforeIt(t *testing.T) {
+	_, client := start(t)
+	f := create(t, client, "f", strict, empty)
+	const settle = 200 * time.Millisecond
+	began := time.Now()
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Settle: settle, Keys: func(context.Context, func(...string) error) error {
+		if waited := time.Since(began); waited < settle {
+			t.Errorf("the scan began after %v", waited)
+		}
+		return nil
+	}}))
+}
+
+func TestFailedRebuildChangesNothing(t *testing.T) {
+	broken := errors.New("a shard is down")
+	type scan = func(server *testenv.RedisServer, add func(...string) error) error
+	for says, fail := range map[string]scan{
+		broken.Error(): func(_ *testenv.RedisServer, add func(...string) error) error { return errors.Join(add("7"), broken) },
+		"invalid key":  func(_ *testenv.RedisServer, add func(...string) error) error { _ = add("1.38E+10"); return nil },
+	} {
+		server, client := start(t)
+		f := create(t, client, "f", bloomgate.Config{Capacity: 100, Rate: 1e-9, Scheme: "id"}, empty)
+		settest.Add(t, f, "42")
+		before := redisKeys("*", server)
+		err := f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: func(_ context.Context, add func(...string) error) error { return fail(server, add) }})
+		wantError(t, err, nil, says)
+		if got := settest.Has(t, f, "042", "7"); !got[0] || got[1] || !slices.Equal(redisKeys("*", server), before) {
+			t.Errorf("the old key and the new give %v, and the keys are %q", got, redisKeys("*", server))
+		}
+	}
+}
+
+func TestLossDuringARebuildIsNotPublished(t *testing.T) {
+	for name, fault := range map[string]func(server *testenv.RedisServer){
+		"flush":    func(server *testenv.RedisServer) { server.Do("FLUSHALL") },
+		"rollback": (*testenv.RedisServer).Restart,
+	} {
+		server, client := start(t)
+		f := create(t, client, "f", strict, empty)
+		err := f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: func(context.Context, func(...string) error) error {
+			server.Do("SAVE")
+			settest.Add(t, f, "only in the journal")
+			fault(server)
+			return nil
+		}})
+		if err == nil {
+			t.Errorf("%s: the rebuild succeeded", name)
+		}
+		notReady(t, f, "", "only in the journal")
+	}
+}
