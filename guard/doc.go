@@ -1,0 +1,11 @@
+// Package guard keeps lookups of keys that do not exist away from a cache and a database.
+//
+// A [Guard] asks a filter, then a cache, then a loader function. It fills the filter from the
+// database, rebuilds it when it is overfull, lost or caught in a wrong answer, and goes to the
+// database whenever the filter cannot vouch for a "no". Rows are written through [Guard.Write],
+// which orders the filter, the cache and the commit so that a committed row is never refused.
+// A row that is cached in this process is returned without asking the filter.
+//
+// A filter in one process is right only while that process makes every write. With a second
+// writer, use a filter from package redisfilter and a cache from package guard/rediscache.
+package guard

@@ -1,0 +1,108 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/guard/internal/cache"
+	"github.com/bloomgate/bloomgate/internal/sqlkeys"
+)
+
+// Options adjust a [Guard]. Keys or Filled is required; every other zero value works.
+type Options[V any] struct {
+	// Keys yields every key in the database, to fill and rebuild the filter. See [SQLKeys].
+	Keys bloomgate.Source
+	// Filled skips the fill at start. Set it for a filter that holds every key already, or that
+	// reports [bloomgate.ErrNotReady] when it does not, as one in Redis does. An empty filter is
+	// filled from Keys all the same.
+	Filled bool
+	// RebuildEvery schedules rebuilds, which shed deleted keys. Zero rebuilds only at need.
+	RebuildEvery time.Duration
+	// WriteTimeout is the deadline of a [Guard.Write], 5 seconds by default. Rebuilds wait twice
+	// as long before they read Keys, so every process on one filter needs the same value.
+	WriteTimeout time.Duration
+
+	// LoadMany loads up to 500 keys in one query, for [Guard.GetMany] and Warm. Its result has
+	// the keys that exist, spelled as they were given. Without it each key is loaded alone.
+	LoadMany func(ctx context.Context, keys []string) (map[string]V, error)
+	// MaxLoads limits the loads that run at once, 32 by default.
+	MaxLoads int
+	// LoadTimeout limits a load, and also the wait for its turn. The default is 5 seconds.
+	LoadTimeout time.Duration
+
+	// Cache is a cache that processes share. The default is one in this process.
+	Cache Cache[V]
+	// CacheSize is the number of entries in the default cache, 100,000 by default.
+	CacheSize int
+	// TTL is the longest that a value is cached, 5 minutes by default. Each entry lives up to a
+	// fifth less, so that entries made together do not expire together. Negative caches no values.
+	TTL time.Duration
+	// NotFoundTTL is the same for "not found", 5 seconds by default. A cache in this process cannot
+	// see the writes of another, so if the filter is outside the process and Cache is nil, the
+	// default is to cache no "not found".
+	NotFoundTTL time.Duration
+	// Warm yields keys to load into the cache at start.
+	Warm bloomgate.Source
+
+	// Audit is the share of "no" answers that are checked against the database, from 0 to 1.
+	// The default is a fiftieth of the filter's rate. Negative checks none.
+	Audit float64
+	// Shadow checks every "no" and never acts on one, to try a filter out. See [Stats.WrongNo].
+	Shadow bool
+	// Logger hears of rebuilds, outages and wrong answers. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Cache is a cache that processes share. Package guard/rediscache makes one.
+// It has no methods to call or implement: an ordinary get and set cannot keep Write's promise.
+type Cache[V any] interface{ cache.Sealed[V] }
+
+// SQLKeys yields the keys that query selects, in one column, from every shard. Give it primaries:
+// a replica may lack committed rows. NULLs are left out, and if one shard fails, the whole does.
+func SQLKeys(query string, shards ...*sql.DB) bloomgate.Source {
+	return sqlkeys.Source(query, shards...)
+}
+
+func (o Options[V]) check() error {
+	switch {
+	case o.Keys == nil && !o.Filled:
+		return errors.New("a guard needs Options.Keys to fill its filter, or Options.Filled if it holds every key already")
+	case o.Keys == nil && o.RebuildEvery != 0:
+		return errors.New("RebuildEvery needs Options.Keys")
+	case o.RebuildEvery < 0 || o.WriteTimeout < 0 || o.LoadTimeout < 0 || o.MaxLoads < 0 || o.CacheSize < 0:
+		return errors.New("RebuildEvery, WriteTimeout, LoadTimeout, MaxLoads and CacheSize cannot be negative")
+	case !(o.Audit <= 1):
+		return fmt.Errorf("an Audit of %v is out of range: it is a share, so 1%% is 0.01", o.Audit)
+	}
+	return nil
+}
+
+func (o Options[V]) withDefaults(cacheSeesAllWrites bool) Options[V] {
+	o.WriteTimeout = cmp.Or(o.WriteTimeout, 5*time.Second)
+	o.MaxLoads = cmp.Or(o.MaxLoads, 32)
+	o.LoadTimeout = cmp.Or(o.LoadTimeout, 5*time.Second)
+	o.CacheSize = cmp.Or(o.CacheSize, 100_000)
+	o.TTL = cmp.Or(o.TTL, 5*time.Minute)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if cacheSeesAllWrites {
+		o.NotFoundTTL = cmp.Or(o.NotFoundTTL, 5*time.Second)
+	} else {
+		// This process caches "not found"; another commits the row; this one goes on refusing it.
+		o.NotFoundTTL = cmp.Or(o.NotFoundTTL, -1)
+	}
+	return o
+}
+
+// settle bounds the time from the start of a write to its row being visible. It is more than the
+// deadline because a COMMIT that was sent just in time lands after it.
+func (o *Options[V]) settle() time.Duration { return 2 * o.WriteTimeout }
+
+// jitter takes up to a fifth off d. It never adds, so that d stays a bound.
+func jitter(d time.Duration) time.Duration { return d - rand.N(d/5+1) }

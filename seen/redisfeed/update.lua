@@ -1,0 +1,23 @@
+-- ARGV: expiry in ms; to write, also the header that was read, a token and the new value.
+-- Replies with nothing once written, and otherwise with the time and the value, if any.
+local key, expiry, expected, token, new = KEYS[1], unpack(ARGV)
+if new then
+  local header = redis.call('GETRANGE', key, 0, 67)
+  if header == expected then
+    redis.call('SET', key, new, 'PX', expiry)
+    return {}
+  elseif header:find(token, 1, true) then
+    return {}
+  end
+end
+local reply, value = redis.call('TIME'), redis.pcall('GET', key)
+if type(value) == 'table' and not value.err:find('WRONGTYPE') then
+  return value
+elseif value then
+  if type(value) ~= 'string' or value:sub(1, 3) ~= 'BGH' then
+    return redis.error_reply('NOTAHISTORY the key holds something else')
+  end
+  redis.call('PEXPIRE', key, expiry)
+  reply[3] = value
+end
+return reply
