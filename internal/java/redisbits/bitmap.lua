@@ -1,0 +1,52 @@
+-- KEYS: bitmap, [config]
+-- ARGV: verb, size, hashes, how many witnesses to keep, number of witnesses, witnesses..., bits...
+local bitmap, config, verb, most, first = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[4]), 6 + ARGV[5]
+
+local function bitfield(bits, from, to, setting)
+  local args, n = {}, 0
+  for i = from, to do
+    args[n + 1], args[n + 2], args[n + 3] = setting and 'SET' or 'GET', 'u1', bits[i]
+    n = n + 3
+    if setting then n = n + 1; args[n] = '1' end
+  end
+  return string.char(unpack(redis.call(setting and 'BITFIELD' or 'BITFIELD_RO', bitmap, unpack(args))))
+end
+
+local function lost(bits, from, to)
+  return from <= to and bitfield(bits, from, to):find('\0', 1, true)
+end
+
+local recorded = {}
+if config then
+  local stored = redis.call('HMGET', config, 'size', 'hashIterations', 'bloomgateWitnesses')
+  if not stored[1] then return redis.error_reply('NOCONFIG -') end
+  if stored[1] ~= ARGV[2] or stored[2] ~= ARGV[3] then return redis.error_reply('CHANGED -') end
+  for bit in (stored[3] or ''):gmatch('%d+') do recorded[#recorded + 1] = bit end
+end
+local length = redis.call('STRLEN', bitmap)
+if length == 0 and redis.call('EXISTS', bitmap) == 0 then return redis.error_reply('NOBITMAP -') end
+if config and length * 8 > ARGV[2] + 7 then return redis.error_reply('TOOLONG -') end
+if lost(recorded, 1, #recorded) then return redis.error_reply('LOSTRECORDED -') end
+if lost(ARGV, 6, first - 1) then return redis.error_reply('LOSTBITS -') end
+
+if verb == 'count' then return {redis.call('BITCOUNT', bitmap), length} end
+if verb == 'open' then
+  local found, from = {}, 0
+  while from < length and #found < most do
+    local bit = redis.call('BITPOS', bitmap, 1, from)
+    if bit < 0 then break end
+    found[#found + 1], from = bit, math.floor(bit / 8) + 1
+  end
+  return found
+end
+local values = bitfield(ARGV, first, #ARGV, verb == 'set')
+if verb == 'set' and config and #recorded < most then
+  local have = {}
+  for _, bit in ipairs(recorded) do have[bit] = true end
+  for i = 6, #ARGV do
+    if #recorded == most then break end
+    if not have[ARGV[i]] then recorded[#recorded + 1], have[ARGV[i]] = ARGV[i], true end
+  end
+  redis.call('HSET', config, 'bloomgateWitnesses', table.concat(recorded, ' '))
+end
+return values
