@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILTER [FILE...]",
+		Short: "Print the lines that may be in a filter",
+		Long: `Print the lines that may be in a filter, or with -v those that certainly are not.
+
+It exits as grep does: 0 if it printed a line, 1 if it printed none, 2 on an error.
+A few keys in a large file are answered without reading all of it.
+While it reads a pipe, it follows changes to the filter.`,
+		Example: `  bloomgate check phones.bloom --key '+86 138-0013-8000'
+  bloomgate check -v seen.bloom urls.txt > new.txt
+  bloomgate check disposable.bloom signups.csv --column email`,
+		Args: arguments(1, unlimited),
+	}
+	absent := cmd.Flags().BoolP("invert-match", "v", false, "print the lines that are not in the filter")
+	flags := addInputFlags(cmd).withRows()
+	javaFlags(cmd)
+	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
+		place, in, err := flags.filterAndInput(s, args)
+		if err != nil {
+			return err
+		}
+		open := place.Open
+		if in.Endless() {
+			open = func(ctx context.Context) (location.Filter, error) { return location.Follow(ctx, place) }
+		}
+		filter, err := open(ctx)
+		if err != nil {
+			return err
+		}
+		known := filter.InfoIsCheap()
+		s.checkFill(ctx, place, filter)
+		maybe, printed, err := job.Check(ctx, filter, in, s.out, *absent)
+		if err != nil {
+			return err
+		}
+		if !known {
+			s.checkFill(ctx, place, filter) // many keys make a large file be read whole
+		}
+		s.Say("checked %s: %v maybe, %v no", keysRead(in), units.Count(maybe), units.Count(uint64(in.Totals.Keys)-maybe))
+		s.saySkipped(in)
+		if !printed {
+			return exitStatus(1)
+		}
+		return nil
+	})
+	return cmd
+}

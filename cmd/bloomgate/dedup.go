@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+)
+
+func newDedupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dedup [FILE...]",
+		Short: "Print each line the first time it is seen",
+		Long: `Print each line the first time it is seen, in input order.
+
+A repeat is never printed. A unique line is taken for a repeat, and dropped, at --rate.
+Without --capacity the filter grows with the input.
+
+--state remembers lines across runs, and makes its filter if there is none. It holds only
+lines that were written out, and is saved at the end and on Ctrl-C.`,
+		Example: `  bloomgate dedup urls.txt.gz > unique.txt
+  bloomgate dedup customers.csv --column email --scheme email
+  tail -f access.log | bloomgate dedup --state seen.bloom --window 7d`,
+	}
+	state := cmd.Flags().String("state", "", "remember lines across runs in this `FILTER`")
+	settings := recipeFlags(cmd, dedupRate)
+	flags := addInputFlags(cmd).withRows()
+	cmd.RunE = action(func(ctx context.Context, s *session, args []string) (err error) {
+		d := job.Dedup{Recipe: settings(), Out: s.out, Warn: s.Warn}
+		if cmd.Flags().Changed("state") {
+			if d.State, err = s.locateNative(*state); err != nil {
+				return err
+			}
+		}
+		if d.Input, err = flags.input(s, args); err != nil {
+			return err
+		}
+		if err = d.Run(ctx); d.Info == nil {
+			return err
+		}
+		s.Say("read %s, printed %v; %s", units.Count(d.Input.Totals.Keys).Of("line"), units.Count(d.Printed), dropped(d.MayHaveDropped()))
+		s.saySkipped(d.Input)
+		if d.State != nil {
+			s.warnIfOverfull(d.State.String(), *d.Info)
+		} else {
+			s.warnIfOverfull("the filter", *d.Info)
+		}
+		return err
+	})
+	return cmd
+}
+
+func dropped(expected float64) string {
+	if expected < 1 {
+		return fmt.Sprintf("0 unique lines may have been dropped (the chance of any is at most %v)", units.Rate(expected))
+	}
+	return fmt.Sprintf("up to about %s may have been dropped", units.Count(math.Round(expected)).Of("unique line"))
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+)
+
+func newDropCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "drop FILTER",
+		Short:   "Delete a filter, and in Redis all of its keys",
+		Example: `  bloomgate drop redis://localhost:6379/users`,
+		Args:    arguments(1, 1),
+		RunE: action(func(ctx context.Context, s *session, args []string) error {
+			place, err := s.locateNative(args[0])
+			if err != nil {
+				return err
+			}
+			if err := place.Drop(ctx); errors.Is(err, location.ErrMissing) {
+				return fmt.Errorf("%s: %w", place, location.ErrMissing) // without the advice to build it
+			} else if err != nil {
+				return err
+			}
+			s.Say("dropped %s", place)
+			return nil
+		}),
+	}
+	quietFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/console"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+)
+
+// inputFlags say which keys a command reads, and how.
+type inputFlags struct {
+	keys      []string
+	options   keyfile.Options
+	databases feed.Databases
+	printing  bool // the command prints rows
+}
+
+func addInputFlags(cmd *cobra.Command) *inputFlags {
+	f, flags := new(inputFlags), cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.keys, "key", nil, "give a `key` in place; repeat it for more")
+	flags.StringVar(&f.options.Column, "column", "", "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number")
+	flags.StringVar(&f.options.Encoding, "encoding", "", "the files' text encoding by `name`, such as gbk, if not UTF-8 or marked")
+	flags.BoolVar(&f.options.SkipInvalid, "skip-invalid", false, "count keys that cannot be read and go on, where they would stop the command")
+	quietFlag(cmd)
+	complete(cmd, "key")
+	complete(cmd, "column")
+	complete(cmd, "encoding", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le", "utf-16be")
+	return f
+}
+
+func (f *inputFlags) withSQL(cmd *cobra.Command) *inputFlags {
+	cmd.Flags().StringArrayVar(&f.databases.URLs, "sql", nil, "read keys from a postgres:// or mysql:// `URL`; repeat it for shards")
+	cmd.Flags().StringVar(&f.databases.Query, "query", "", "the `SQL` that selects the keys, as one column")
+	complete(cmd, "sql")
+	complete(cmd, "query")
+	return f
+}
+
+func (f *inputFlags) withRows() *inputFlags {
+	f.printing = true
+	return f
+}
+
+// filterAndInput reads the arguments FILTER [FILE...].
+func (f *inputFlags) filterAndInput(s *session, args []string) (location.Location, *feed.Input, error) {
+	place, err := s.locate(args[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	in, err := f.input(s, args[1:])
+	return place, in, err
+}
+
+// input checks the flags and FILE arguments, before any filter is touched.
+func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
+	stdin := s.cmd.InOrStdin()
+	in := &feed.Input{Options: f.options, Databases: f.databases, Progress: s.Progress}
+	in.Options.PassedSheet = func(name string) { s.Warn("%s has no column %q, and is not read", name, f.options.Column) }
+	if len(f.databases.URLs) == 0 || len(paths)+len(f.keys) > 0 {
+		in.Files = keyfile.Args(paths, f.keys, stdin)
+	}
+	typed := console.IsTerminal(stdin) && (slices.Contains(paths, "-") || len(paths)+len(f.keys)+len(f.databases.URLs) == 0)
+	if typed {
+		s.Say("reading keys from the terminal; end with Ctrl-D")
+	}
+	if typed || f.printing && console.IsTerminal(s.out) { // a bar would run into the lines
+		in.Progress = func(int64, func() int64) func() { return func() {} }
+	}
+	if f.printing {
+		if err := refuseOwnOutput(s, paths); err != nil {
+			return nil, err
+		}
+	}
+	err := in.Check()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w (arguments are files of keys; give a key itself with --key)", err)
+	}
+	return in, err
+}
+
+// refuseOwnOutput stops "check f keys >> keys", which would read what it prints for ever.
+func refuseOwnOutput(s *session, paths []string) error {
+	out, ok := s.out.(*os.File)
+	if !ok {
+		return nil
+	}
+	written, err := out.Stat()
+	for _, path := range paths {
+		if read, missing := os.Stat(path); err == nil && missing == nil && read.Mode().IsRegular() && os.SameFile(read, written) {
+			return fmt.Errorf("%s is also the output; write to another file", path)
+		}
+	}
+	return nil
+}
+
+// saySkipped ends a summary with what was passed over.
+func (s *session) saySkipped(in *feed.Input) {
+	if in.Totals.Empty > 0 && (in.Options.Column != "" || len(in.Databases.URLs) > 0) {
+		s.Say("skipped %s", units.Count(in.Totals.Empty).Of("empty cell"))
+	}
+	if in.Totals.Invalid > 0 {
+		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), in.FirstInvalid())
+	}
+}
+
+func keysRead(in *feed.Input) string { return units.Count(in.Totals.Keys).Of("key") }

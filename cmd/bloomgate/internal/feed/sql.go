@@ -1,0 +1,116 @@
+package feed
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/sqlurl"
+	"github.com/bloomgate/bloomgate/internal/spell"
+	"github.com/bloomgate/bloomgate/internal/sqlkeys"
+)
+
+// Databases is a query for keys, and the shards to run it on. The zero value has no keys.
+type Databases struct {
+	URLs  []string
+	Query string
+}
+
+func (d Databases) check() error {
+	switch {
+	case len(d.URLs) > 0 && d.Query == "":
+		return errors.New("--sql needs --query, such as 'SELECT id FROM users'")
+	case len(d.URLs) == 0 && d.Query != "":
+		return errors.New("--query needs --sql, such as postgres://user@host/database")
+	}
+	shards, err := d.open()
+	closeAll(shards)
+	return err
+}
+
+// open connects to nothing yet.
+func (d Databases) open() (shards []*sql.DB, err error) {
+	for i, url := range d.URLs {
+		db, err := sqlurl.Open(url)
+		if err != nil {
+			return shards, fmt.Errorf("--sql, database %d of %d: %w", i+1, len(d.URLs), err)
+		}
+		shards = append(shards, db)
+	}
+	return shards, nil
+}
+
+func closeAll(shards []*sql.DB) {
+	for _, db := range shards {
+		_ = db.Close() // they were only read
+	}
+}
+
+// query spells each shard's keys on a core of its own, and hands them to use one batch at a time.
+func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) error {
+	shards, err := in.Databases.open()
+	defer closeAll(shards)
+	if err != nil || len(shards) == 0 {
+		return err
+	}
+	var (
+		mu   sync.Mutex
+		read int64
+	)
+	defer in.Progress(-1, func() int64 {
+		mu.Lock()
+		defer mu.Unlock()
+		return read
+	})()
+	return sqlkeys.Source(in.Databases.Query, shards...)(ctx, func(keys ...string) error {
+		values := int64(len(keys))
+		if schemeOf(speller) != "" { // like an empty cell, and no check could ask for it
+			keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
+		}
+		b, refused := spellAll(speller, keys)
+		if len(refused) > 0 && !in.Options.SkipInvalid {
+			return refused[0]
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, key := range keys {
+			read += int64(len(key))
+		}
+		if len(refused) > 0 && in.Totals.FirstInvalid == nil {
+			in.Totals.FirstInvalid = &keyfile.LineError{Err: refused[0]}
+		}
+		in.Totals.Keys += int64(len(b.Keys))
+		in.Totals.Empty += values - int64(len(keys))
+		in.Totals.Invalid += int64(len(refused))
+		return use(b)
+	})
+}
+
+// spellAll makes a batch of the keys that can be read, and gives an error for each of the others.
+func spellAll(speller spell.Speller, keys []string) (b *Batch, refused []error) {
+	b = &Batch{Use: spell.ToStore}
+	for len(keys) > 0 {
+		n, err := speller.Append(&b.Batch, b.Use, keys)
+		b.Keys, keys = append(b.Keys, keys[:n]...), keys[n:]
+		if err != nil {
+			refused, keys = append(refused, err), keys[1:]
+		}
+	}
+	return b, refused
+}
+
+// FirstInvalid is the first key that was passed over, with its place and the cause, or nil.
+func (in *Input) FirstInvalid() error {
+	switch first := in.Totals.FirstInvalid; {
+	case first == nil:
+		return nil
+	case first.File == "": // a database has no lines
+		return first.Err
+	default:
+		return first
+	}
+}

@@ -1,0 +1,79 @@
+// Package filelock lets the processes that write one file take turns. The system releases
+// the lock of one that dies, and a holder can tell that another is waiting.
+package filelock
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	retry = 10 * time.Millisecond
+	// patience is how long a wait may last before it is worth a message.
+	patience = 2 * time.Second
+)
+
+// Lock is one process's turn. It is not safe for concurrent use.
+type Lock struct {
+	turn  *flock.Flock
+	queue string
+}
+
+// Acquire waits for the turn to write path, and calls waiting once if that takes long.
+//
+// The locks are on files beside path, since a save replaces path itself. Whoever is next holds
+// the queue's lock while it waits. That shows the holder that it is wanted, and keeps a holder
+// that lets go and asks again from overtaking.
+func Acquire(ctx context.Context, path string, waiting func()) (*Lock, error) {
+	defer time.AfterFunc(patience, waiting).Stop()
+	hidden := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
+	next, err := take(ctx, hidden+".queue")
+	if err != nil {
+		return nil, err
+	}
+	defer drop(next)
+	turn, err := take(ctx, hidden+".lock")
+	if err != nil {
+		return nil, err
+	}
+	return &Lock{turn: turn, queue: next.Path()}, nil
+}
+
+// Wanted reports whether another process is waiting for the turn.
+func (l *Lock) Wanted() bool {
+	probe := flock.New(l.queue, flock.SetFlag(os.O_RDONLY))
+	free, err := probe.TryLock()
+	_ = probe.Close() // nothing was written
+	return err == nil && !free
+}
+
+// Release ends the turn.
+func (l *Lock) Release() { drop(l.turn) }
+
+func take(ctx context.Context, path string) (*flock.Flock, error) {
+	for {
+		lock := flock.New(path, flock.SetPermissions(0o666))
+		if _, err := lock.TryLockContext(ctx, retry); err != nil {
+			return nil, fmt.Errorf("taking the writer's lock: %w", err)
+		}
+		// The last holder removes the file. A lock on a file that has lost its name excludes nobody.
+		locked, err := lock.Stat()
+		if named, missing := os.Stat(path); err == nil && missing == nil && os.SameFile(locked, named) {
+			return lock, nil
+		}
+		_ = lock.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func drop(lock *flock.Flock) {
+	_ = os.Remove(lock.Path()) // a file that stays, as on Windows, is used again
+	_ = lock.Close()           // the lock goes with the descriptor whatever this returns
+}

@@ -1,0 +1,401 @@
+openapi: 3.0.3
+info:
+  title: bloomgate
+  version: "1"
+  description: >-
+    Named Bloom filters. A "no" is always true: a filter that is unknown is a 404, and one that cannot
+    vouch for its answers is a 503. A change is acknowledged once it is durable. Replies may gain fields.
+  license: {name: Apache-2.0}
+security: [{token: []}, {}]
+paths:
+  /v1/filters:
+    get:
+      operationId: list
+      summary: List the filters in order of name
+      description: >-
+        A large filter's figures may be a few seconds old here.
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: One page, content: {application/json: {schema: {$ref: "#/components/schemas/List"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: create
+      summary: Make an empty filter
+      requestBody: {$ref: "#/components/requestBodies/Create"}
+      responses:
+        "201": {$ref: "#/components/responses/Filter"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: info
+      summary: Describe a filter
+      description: >-
+        This reads all of its bits.
+      responses:
+        "200": {$ref: "#/components/responses/Filter"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: drop
+      summary: Drop a filter
+      responses:
+        "204": {description: Dropped}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/add:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: add
+      summary: Add a key or a batch
+      description: >-
+        A key that the scheme cannot read fails the batch before anything changes.
+      requestBody: {$ref: "#/components/requestBodies/Keys"}
+      responses:
+        "200": {description: Whether each key was new, content: {application/json: {schema: {$ref: "#/components/schemas/Added"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/check:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: check
+      summary: Look up a key or a batch
+      requestBody: {$ref: "#/components/requestBodies/Keys"}
+      responses:
+        "200": {description: Whether each key may be present, content: {application/json: {schema: {$ref: "#/components/schemas/Maybe"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/remove:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: remove
+      summary: Remove a key or a batch from a counting filter
+      description: >-
+        Remove only keys that were added, and do not retry a remove that got no reply.
+        Removing a false positive takes counts from other keys, which may then test absent.
+      requestBody: {$ref: "#/components/requestBodies/Keys"}
+      responses:
+        "200": {description: Whether each key tested present, content: {application/json: {schema: {$ref: "#/components/schemas/Removed"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/add-lines:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: addLines
+      summary: Add a list
+      description: >-
+        After an error, the keys before it stay added.
+      parameters:
+        - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/skip_invalid"
+      requestBody: {$ref: "#/components/requestBodies/List"}
+      responses:
+        "200": {description: Totals, content: {application/json: {schema: {$ref: "#/components/schemas/AddedLines"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/check-lines:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: checkLines
+      summary: Give the rows of a list that may be present
+      description: >-
+        The reply starts once the whole list has been read.
+      parameters:
+        - $ref: "#/components/parameters/absent"
+        - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/skip_invalid"
+      requestBody: {$ref: "#/components/requestBodies/List"}
+      responses:
+        "200":
+          description: The rows, as they were sent
+          headers:
+            Bloomgate-Skipped: {$ref: "#/components/headers/Skipped"}
+            Bloomgate-Skipped-Sheets: {$ref: "#/components/headers/SkippedSheets"}
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/remove-lines:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: removeLines
+      summary: Remove a list from a counting filter
+      description: >-
+        After an error, the keys before it stay removed.
+      parameters:
+        - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/skip_invalid"
+      requestBody: {$ref: "#/components/requestBodies/List"}
+      responses:
+        "200": {description: Totals, content: {application/json: {schema: {$ref: "#/components/schemas/RemovedLines"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/explain:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: explain
+      summary: Show a key's spelling, its bits and the answer
+      requestBody: {$ref: "#/components/requestBodies/Key"}
+      responses:
+        "200": {description: How the answer came about, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/keys:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: build
+      summary: Make a filter from a list, or replace its content while it serves
+      description: >-
+        The switch is one step, and a failure changes nothing. Keys that are added during the request are kept.
+        Settings that are left out are the old filter's, capacity aside. An empty list is refused.
+      parameters:
+        - $ref: "#/components/parameters/capacity"
+        - $ref: "#/components/parameters/rate"
+        - $ref: "#/components/parameters/grow"
+        - $ref: "#/components/parameters/window"
+        - $ref: "#/components/parameters/counting"
+        - $ref: "#/components/parameters/seed"
+        - $ref: "#/components/parameters/scheme"
+        - $ref: "#/components/parameters/region"
+        - $ref: "#/components/parameters/subdomains"
+        - $ref: "#/components/parameters/drop_tracking"
+        - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/skip_invalid"
+      requestBody: {$ref: "#/components/requestBodies/List"}
+      responses:
+        "200":
+          description: The filter as it is now
+          headers:
+            Bloomgate-Skipped: {$ref: "#/components/headers/Skipped"}
+            Bloomgate-Skipped-Sheets: {$ref: "#/components/headers/SkippedSheets"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Filter"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/file:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: export
+      summary: Download a filter file
+      description: >-
+        The file includes the seed.
+      responses:
+        "200": {description: The file, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: import
+      summary: Make a filter from a filter file, or replace it while it serves
+      description: >-
+        The switch is one step, and a failure changes nothing. Keys that are added during the request are kept.
+        In Redis, a file that hashes keys otherwise than the filter that it would replace is refused as unsupported.
+      requestBody: {$ref: "#/components/requestBodies/File"}
+      responses:
+        "200": {$ref: "#/components/responses/Filter"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/plan:
+    get:
+      operationId: plan
+      summary: Predict a filter that holds its capacity, without making it
+      description: >-
+        It needs a capacity.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/capacity"
+        - $ref: "#/components/parameters/rate"
+        - $ref: "#/components/parameters/grow"
+        - $ref: "#/components/parameters/window"
+        - $ref: "#/components/parameters/counting"
+        - $ref: "#/components/parameters/seed"
+        - $ref: "#/components/parameters/scheme"
+        - $ref: "#/components/parameters/region"
+        - $ref: "#/components/parameters/subdomains"
+        - $ref: "#/components/parameters/drop_tracking"
+      responses:
+        "200": {description: The prediction, content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process is up
+      security: []
+      responses:
+        "200": {description: It is, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether it can store changes
+      security: []
+      responses:
+        "200": {description: It can, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      responses:
+        "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      summary: This description
+      security: []
+      responses:
+        "200": {description: The description, content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed if the server has a token. The read-only one changes nothing.}
+  headers:
+    Skipped: {description: "How many keys skip_invalid passed over.", schema: {type: integer}}
+    SkippedSheets: {description: "How many sheets of a workbook lack the column, and were not read.", schema: {type: integer}}
+  parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}, description: "Any text of up to 256 bytes, percent-encoded."}
+    capacity: {name: capacity, in: query, schema: {type: string}, description: "Distinct keys expected, such as 10000000 or 10M. Left out, the filter grows."}
+    rate: {name: rate, in: query, schema: {type: string}, description: "The false-positive rate, such as 0.001 or 0.1%. The default is 1%."}
+    grow: {name: grow, in: query, schema: {type: boolean}, description: "Keep the rate beyond the capacity."}
+    window: {name: window, in: query, schema: {type: string}, description: "Forget a key this long after its latest add, such as 7d."}
+    counting: {name: counting, in: query, schema: {type: boolean}, description: "Let keys be removed."}
+    seed: {name: seed, in: query, schema: {type: string}, description: "Keys the hash, with a number of up to 64 bits."}
+    scheme: {name: scheme, in: query, schema: {type: string}, description: "How keys are spelled, one of raw, text, id, url, phone, ip, domain and email."}
+    region: {name: region, in: query, schema: {type: string}, description: "For phone, the country of numbers without a country code, such as CN."}
+    subdomains: {name: subdomains, in: query, schema: {type: boolean}, description: "For domain and email, a domain covers its subdomains."}
+    drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source."}
+    column: {name: column, in: query, schema: {type: string}, description: "Read a table by this heading, JSON field or number from 1."}
+    encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
+    skip_invalid: {name: skip_invalid, in: query, schema: {type: boolean}, description: "Count keys that cannot be read and go on."}
+    absent: {name: absent, in: query, schema: {type: boolean}, description: "Give the rows that are certainly absent instead."}
+    after: {name: after, in: query, schema: {type: string}, description: "Start after this name, as `next` gives it."}
+    limit: {name: limit, in: query, schema: {type: integer}, description: "The most filters in a page, from 1 to 1000. The default is 100."}
+  requestBodies:
+    Create: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Create"}}}}
+    Keys: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}}
+    Key: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/OneKey"}}}}
+    List:
+      description: One key a line, or any other key file that the command line reads, also compressed.
+      content: {"*/*": {schema: {type: string, format: binary}}}
+    File: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}
+  responses:
+    Filter: {description: The filter as it is now, content: {application/json: {schema: {$ref: "#/components/schemas/Filter"}}}}
+    Problem: {description: An error, content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+  schemas:
+    Key:
+      description: Text, or an integer, which stands for its digits however many there are.
+      oneOf: [{type: string}, {type: integer}]
+    OneKey: {type: object, required: [key], additionalProperties: false, properties: {key: {$ref: "#/components/schemas/Key"}}}
+    Keys:
+      oneOf:
+        - $ref: "#/components/schemas/OneKey"
+        - type: object
+          required: [keys]
+          additionalProperties: false
+          properties: {keys: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Key"}}}
+    Answers:
+      description: One answer for `key`, or one for each of `keys`, in order.
+      oneOf: [{type: boolean}, {type: array, items: {type: boolean}}]
+    Added: {type: object, required: [added], properties: {added: {$ref: "#/components/schemas/Answers"}}}
+    Maybe: {type: object, required: [maybe], properties: {maybe: {$ref: "#/components/schemas/Answers"}}}
+    Removed: {type: object, required: [removed], properties: {removed: {$ref: "#/components/schemas/Answers"}}}
+    AddedLines:
+      type: object
+      required: [keys, added, skipped, skipped_sheets]
+      properties: {keys: {type: integer}, added: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}}
+    RemovedLines:
+      type: object
+      required: [keys, removed, skipped, skipped_sheets]
+      properties: {keys: {type: integer}, removed: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}}
+    Create:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        capacity: {oneOf: [{type: number}, {type: string}], description: "Distinct keys expected, such as 10000000 or 10M. Left out, the filter grows."}
+        rate: {oneOf: [{type: number}, {type: string}], description: "The false-positive rate, such as 0.001 or 0.1%. The default is 1%."}
+        grow: {type: boolean, description: "Keep the rate beyond the capacity."}
+        window: {type: string, description: "Forget a key this long after its latest add, such as 7d."}
+        counting: {type: boolean, description: "Let keys be removed."}
+        seed: {oneOf: [{type: number}, {type: string}], description: "Keys the hash, with a number of up to 64 bits."}
+        scheme: {type: string, description: "How keys are spelled, one of raw, text, id, url, phone, ip, domain and email."}
+        region: {type: string, description: "For phone, the country of numbers without a country code, such as CN."}
+        subdomains: {type: boolean, description: "For domain and email, a domain covers its subdomains."}
+        drop_tracking: {type: boolean, description: "For url, ignore parameters such as utm_source."}
+    Info:
+      type: object
+      required: [capacity, rate, grow, window_seconds, scheme, counting, integer_keys, stages, bytes, hashes, fill, count, rate_now, overfull]
+      properties:
+        capacity: {type: integer, description: "As configured."}
+        rate: {type: number, description: "The false-positive rate promised."}
+        grow: {type: boolean}
+        window_seconds: {type: number, description: "0 for no window."}
+        scheme: {type: string, description: "With its version and options, or raw."}
+        counting: {type: boolean}
+        integer_keys: {type: boolean}
+        stages: {type: integer}
+        bytes: {type: integer}
+        hashes: {type: integer, description: "Bits that a new key sets."}
+        fill: {type: number, description: "The share of bits that are set."}
+        count: {type: integer, description: "Distinct keys, estimated from the bits."}
+        rate_now: {type: number, description: "The rate that the present bits give."}
+        overfull: {type: boolean, description: "It holds more keys than it can keep its rate for."}
+    Filter:
+      allOf:
+        - $ref: "#/components/schemas/Info"
+        - type: object
+          required: [name, traffic]
+          properties:
+            name: {type: string}
+            traffic:
+              description: The answers that this server has given since it started, one for each key.
+              type: object
+              required: [maybe, "no", added, already_there, removed, not_there]
+              additionalProperties: {type: integer}
+    List:
+      type: object
+      required: [filters, total]
+      properties:
+        total: {type: integer}
+        next: {type: string, description: "The `after` of the next page, if there is one."}
+        filters:
+          type: array
+          items:
+            oneOf:
+              - $ref: "#/components/schemas/Filter"
+              - description: A filter that cannot answer.
+                type: object
+                required: [name, problem]
+                properties: {name: {type: string}, problem: {$ref: "#/components/schemas/Problem"}}
+    Explanation:
+      type: object
+      required: [spelling, maybe, matched, tried]
+      properties:
+        spelling: {type: string}
+        maybe: {type: boolean}
+        matched: {type: string, nullable: true, description: The first spelling tried that is present.}
+        tried:
+          description: The key's spelling, and those of the rules that would cover it.
+          type: array
+          items:
+            type: object
+            required: [spelling, present, blocks]
+            properties:
+              spelling: {type: string}
+              present: {type: boolean}
+              blocks:
+                type: array
+                items:
+                  type: object
+                  required: [stage, shard, block, bits, set]
+                  properties:
+                    stage: {type: integer}
+                    shard: {type: integer}
+                    block: {type: integer}
+                    bits: {type: array, items: {type: integer}, description: Eight of the block's 512.}
+                    set: {type: array, items: {type: boolean}}
+    Status: {type: object, required: [status], properties: {status: {type: string}}}
+    Problem:
+      type: object
+      required: [code, error]
+      properties:
+        error: {type: string, description: For people. The words may change.}
+        code:
+          description: >-
+            400 invalid, invalid_key; 401 unauthorized; 403 forbidden; 404 not_found; 408 too_slow;
+            409 exists, busy, full, unsupported; 413 too_large; 503 not_ready, unavailable; 507 no_room.
+          type: string
+          enum: [invalid, invalid_key, unauthorized, forbidden, not_found, too_slow, exists, busy, full, unsupported, too_large, not_ready, unavailable, no_room]

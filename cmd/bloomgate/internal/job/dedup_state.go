@@ -1,0 +1,133 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/stage"
+)
+
+var errNeedsCapacity = errors.New("a filter that counts or does not grow needs --capacity, as more lines may come")
+
+// runWithState looks, prints and only then adds. In the other order, a line that was added and
+// never written out would be lost for good; in this one the worst is that it comes out twice.
+func (d *Dedup) runWithState(ctx context.Context) error {
+	filter, err := d.State.EditOrCreate(ctx, func() (stage.Spec, error) { return d.sized(ctx) })
+	if err != nil {
+		return err
+	}
+	d.spec = filter.(location.Specified).Spec()
+	if err := d.Recipe.Conflict(d.spec); err != nil {
+		return fmt.Errorf("%s exists, and %w; leave the flag out, or start another state", d.State, err)
+	}
+	if asked := d.Recipe.Capacity; asked != nil && max(*asked, 1) != d.spec.Capacity {
+		d.Warn("%s exists, and keeps its capacity of %d", d.State, d.spec.Capacity)
+	}
+	var (
+		out     = newOutput(ctx, d.Out)
+		seen    digestSet
+		printed feed.Batch
+		e       = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true}
+	)
+	err = e.run(ctx, d.Input.Feed, func(ctx context.Context, b *feed.Batch) error {
+		present, err := filter.Has(ctx, b)
+		if err != nil {
+			return err
+		}
+		b.Keep = negated(b.Keep[:0], present)
+		seen.dropRepeats(b)
+		printErr := d.print(out, b)
+		remember := b // a window counts from a key's latest sighting
+		if printErr != nil || d.spec.Window == 0 {
+			remember = kept(&printed, b)
+		}
+		if len(remember.Keys) > 0 {
+			if _, err := filter.Add(context.WithoutCancel(ctx), remember); err != nil {
+				return err
+			}
+		}
+		return printErr
+	})
+	if Finished(err, filter) {
+		d.Info = &bloomgate.Info{Rate: d.spec.Rate, RateNow: d.spec.Rate}
+		if !d.spec.Grow || filter.InfoIsCheap() { // one that grows keeps its promise
+			if info, err := filter.Info(context.WithoutCancel(ctx)); err == nil { // the work is done either way
+				d.Info = &info
+			}
+		}
+	}
+	return err
+}
+
+// kept makes dst the keys that b keeps.
+func kept(dst, b *feed.Batch) *feed.Batch {
+	dst.Reset()
+	dst.Keys, dst.Use = dst.Keys[:0], b.Use
+	for i, keep := range b.Keep {
+		if keep {
+			dst.AppendFrom(&b.Batch, i)
+			dst.Keys = append(dst.Keys, b.Keys[i])
+		}
+	}
+	return dst
+}
+
+// firstUnwritten finds the first key to keep whose row is not whole in written.
+func firstUnwritten(b *feed.Batch, written []byte) int {
+	line := int64(-1)
+	for i, keep := range b.Keep {
+		if !keep || b.Chunk.Line(i) == line { // a row may hold several keys
+			continue
+		}
+		line = b.Chunk.Line(i)
+		var whole bool
+		written, whole = bytes.CutPrefix(bytes.TrimLeft(written, "\r\n"), []byte(b.Chunk.Row(i)))
+		if !whole || bytes.IndexByte(written, '\n') < 0 {
+			return i
+		}
+	}
+	return len(b.Keep)
+}
+
+// digestSet finds the repeats within one batch. It is a table with linear probing, since
+// digests are already hashes and a map would cost more than the filter does.
+type digestSet struct {
+	slots []int32 // 1 + an index in the batch's Digests, or 0
+}
+
+// dropRepeats takes out of b.Keep each key whose digests all belong to earlier kept keys.
+func (s *digestSet) dropRepeats(b *feed.Batch) {
+	size := 4 << bits.Len(uint(len(b.Digests)))
+	s.slots = slices.Grow(s.slots[:0], size)[:size]
+	clear(s.slots)
+	for i, keep := range b.Keep {
+		if !keep {
+			continue
+		}
+		b.Keep[i] = false
+		for at, end := b.Span(i); at < end; at++ {
+			b.Keep[i] = s.add(b.Digests, at) || b.Keep[i]
+		}
+	}
+}
+
+func (s *digestSet) add(digests []block.Digest, at int) (added bool) {
+	mask := uint64(len(s.slots) - 1)
+	for slot := digests[at].Lo & mask; ; slot = (slot + 1) & mask {
+		switch held := s.slots[slot]; {
+		case held == 0:
+			s.slots[slot] = int32(at + 1)
+			return true
+		case digests[held-1] == digests[at]:
+			return false
+		}
+	}
+}

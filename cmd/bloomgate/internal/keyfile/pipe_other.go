@@ -1,0 +1,7 @@
+//go:build !linux
+
+package keyfile
+
+import "os"
+
+func enlargePipe(*os.File) {}

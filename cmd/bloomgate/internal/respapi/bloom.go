@@ -1,0 +1,171 @@
+package respapi
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+)
+
+func (c *session) reserve(args []string) error {
+	asked, err := parseReserve(args[1:])
+	if err != nil {
+		return err
+	}
+	if err := c.create(args[0], asked); err != nil {
+		return err
+	}
+	c.ok()
+	return nil
+}
+
+func (c *session) create(name string, asked shape) error {
+	settings, err := asked.settings()
+	if err != nil {
+		return err
+	}
+	return c.store.Create(c.ctx, name, settings)
+}
+
+func (c *session) add(args []string) error {
+	added, err := c.addCreating(args[0], args[1:], &defaultShape)
+	if err == nil {
+		c.flags(added)
+	}
+	return err
+}
+
+func (c *session) addMany(args []string) error { return c.addList(args[0], args[1:], &defaultShape) }
+
+func (c *session) insert(args []string) error {
+	asked, keys, err := parseInsert(args[1:])
+	if err != nil {
+		return err
+	}
+	return c.addList(args[0], keys, asked)
+}
+
+// addList ends its array at the first key that a full filter refuses, as RedisBloom does.
+func (c *session) addList(name string, keys []string, ifMissing *shape) error {
+	added, err := c.addCreating(name, keys, ifMissing)
+	switch {
+	case errors.Is(err, store.ErrFull):
+		c.array(len(added) + 1)
+		c.flags(added)
+	case err == nil:
+		c.array(len(added))
+		c.flags(added)
+	}
+	return err
+}
+
+func (c *session) addCreating(name string, keys []string, ifMissing *shape) ([]bool, error) {
+	for {
+		added, err := c.store.Add(c.ctx, name, c.answers, keys)
+		if !errors.Is(err, store.ErrNotFound) {
+			c.answers = added
+			return added, err
+		}
+		if ifMissing == nil || !c.server.MissingIsEmpty {
+			return nil, err
+		}
+		if err := c.create(name, *ifMissing); err != nil && !errors.Is(err, store.ErrExists) {
+			return nil, err
+		}
+	}
+}
+
+func (c *session) check(args []string) error {
+	err := c.lookUp(args[0], args[1:])
+	if err == nil {
+		c.flags(c.answers)
+	}
+	return err
+}
+
+func (c *session) checkMany(args []string) error {
+	err := c.lookUp(args[0], args[1:])
+	if err == nil {
+		c.array(len(c.answers))
+		c.flags(c.answers)
+	}
+	return err
+}
+
+func (c *session) lookUp(name string, keys []string) (err error) {
+	if c.answers, err = c.store.Has(c.ctx, name, c.answers, keys); c.takenForEmpty(err) {
+		c.answers, err = make([]bool, len(keys)), nil
+	}
+	return err
+}
+
+func (c *session) takenForEmpty(err error) bool {
+	return c.server.MissingIsEmpty && errors.Is(err, store.ErrNotFound)
+}
+
+func (c *session) cardinality(args []string) error {
+	summary, err := c.store.Summary(c.ctx, args[0])
+	if err != nil && !c.takenForEmpty(err) {
+		return err
+	}
+	c.integer(int64(summary.Items))
+	return nil
+}
+
+func (c *session) filterInfo(args []string) error {
+	summary, err := c.store.Summary(c.ctx, args[0])
+	if err != nil {
+		return err
+	}
+	fields := fieldsOf(summary)
+	if len(args) == 2 {
+		fields = slices.DeleteFunc(fields, func(f field) bool { return !strings.EqualFold(f.name, args[1]) })
+		if len(fields) == 0 {
+			return refusal("Invalid information value")
+		}
+	}
+	labelled := c.resp3 || len(args) == 1
+	if labelled {
+		c.pairs(len(fields))
+	} else {
+		c.array(1)
+	}
+	for _, f := range fields {
+		if labelled {
+			c.status(f.label)
+		}
+		if f.name == "expansion" && f.value == 0 {
+			c.null()
+		} else {
+			c.integer(int64(f.value))
+		}
+	}
+	return nil
+}
+
+type field struct {
+	name, label string
+	value       uint64
+}
+
+func fieldsOf(s store.Summary) []field {
+	var expansion uint64
+	if s.Spec.Grow {
+		if expansion = uint64(s.Expansion); expansion == 0 { // not made by a BF command
+			expansion = uint64(defaultShape.expansion)
+		}
+	}
+	return []field{
+		{"capacity", "Capacity", s.Capacity},
+		{"size", "Size", s.Bytes},
+		{"filters", "Number of filters", uint64(s.Stages)},
+		{"items", "Number of items inserted", s.Items},
+		{"expansion", "Expansion rate", expansion},
+	}
+}
+
+func (c *session) dump([]string) error {
+	return refusal("ERR bloomgate's bits differ from RedisBloom's, so it has no dumps; " +
+		"export with GET and import with PUT on /v1/filters/NAME/file, over HTTP")
+}

@@ -1,0 +1,193 @@
+package respapi
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/block"
+)
+
+// The commands on keys as such. Every key is a filter.
+
+const filterType = "MBbloom--"
+
+// countFound replies with how many of the names work found.
+func (c *session) countFound(names []string, work func(name string) error) error {
+	var found int64
+	for _, name := range names {
+		if err := work(name); err == nil {
+			found++
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	c.integer(found)
+	return nil
+}
+
+func (c *session) del(names []string) error {
+	return c.countFound(names, func(name string) error { return c.store.Drop(c.ctx, name) })
+}
+
+func (c *session) exists(names []string) error {
+	return c.countFound(names, func(name string) error {
+		_, err := c.store.Expiry(c.ctx, name)
+		return err
+	})
+}
+
+func (c *session) typeOf(args []string) error {
+	switch _, err := c.store.Expiry(c.ctx, args[0]); {
+	case errors.Is(err, store.ErrNotFound):
+		c.status("none")
+	case err != nil:
+		return err
+	default:
+		c.status(filterType)
+	}
+	return nil
+}
+
+func (c *session) flush(args []string) error {
+	if len(args) == 1 && !strings.EqualFold(args[0], "sync") && !strings.EqualFold(args[0], "async") {
+		return errSyntax
+	}
+	names, err := c.store.Names(c.ctx)
+	for i := 0; i < len(names) && (err == nil || errors.Is(err, store.ErrNotFound)); i++ {
+		err = c.store.Drop(c.ctx, names[i])
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	c.ok()
+	return nil
+}
+
+// farthest is a time, in Unix milliseconds, that is later than anyone means and overflows nothing.
+const farthest = 7_000_000_000_000
+
+func expire(unit time.Duration, absolute bool) func(*session, []string) error {
+	return func(c *session, args []string) error {
+		n, ok := integer(args[1])
+		if !ok {
+			return errInteger
+		}
+		millis := min(max(n, -farthest), farthest) * unit.Milliseconds()
+		if !absolute {
+			millis += time.Now().UnixMilli()
+		}
+		at := time.UnixMilli(min(max(millis, 1), farthest))
+		return c.countFound(args[:1], func(name string) error {
+			if len(args) == 3 {
+				if err := c.checkCondition(name, args[2], at); err != nil {
+					return err
+				}
+			}
+			return c.store.Expire(c.ctx, name, at)
+		})
+	}
+}
+
+// checkCondition is store.ErrNotFound, and so counts 0, if EXPIRE's NX, XX, GT or LT does not hold.
+func (c *session) checkCondition(name, condition string, at time.Time) error {
+	old, err := c.store.Expiry(c.ctx, name)
+	never := old.IsZero()
+	holds, known := map[string]bool{
+		"nx": never, "xx": !never, "gt": !never && at.After(old), "lt": never || at.Before(old),
+	}[strings.ToLower(shorten(condition))]
+	switch {
+	case !known:
+		return refusal("ERR Unsupported option " + shorten(condition))
+	case err == nil && !holds:
+		return store.ErrNotFound
+	}
+	return err
+}
+
+func (c *session) persist(args []string) error {
+	return c.countFound(args, func(name string) error {
+		if err := c.checkCondition(name, "xx", time.Time{}); err != nil {
+			return err
+		}
+		return c.store.Expire(c.ctx, name, time.Time{})
+	})
+}
+
+func timeToLive(unit time.Duration) func(*session, []string) error {
+	return func(c *session, args []string) error {
+		switch at, err := c.store.Expiry(c.ctx, args[0]); {
+		case errors.Is(err, store.ErrNotFound):
+			c.integer(-2)
+		case err != nil:
+			return err
+		case at.IsZero():
+			c.integer(-1)
+		default:
+			c.integer(int64(max(time.Until(at), 0).Round(unit) / unit))
+		}
+		return nil
+	}
+}
+
+func (c *session) size([]string) error {
+	names, err := c.store.Names(c.ctx)
+	if err == nil {
+		c.integer(int64(len(names)))
+	}
+	return err
+}
+
+func (c *session) keys(args []string) error {
+	names, err := c.matching(args[0])
+	if err == nil {
+		c.bulks(names)
+	}
+	return err
+}
+
+// scan gives every name at once, as Redis may: COUNT is only a hint.
+func (c *session) scan(args []string) error {
+	if cursor, ok := integer(args[0]); !ok || cursor < 0 {
+		return refusal("ERR invalid cursor")
+	}
+	pattern, wanted := "*", true
+	for option := range slices.Chunk(args[1:], 2) {
+		switch word := strings.ToLower(shorten(option[0])); {
+		case len(option) < 2:
+			return errSyntax
+		case word == "match":
+			pattern = option[1]
+		case word == "type":
+			wanted = strings.EqualFold(option[1], filterType)
+		case word != "count":
+			return errSyntax
+		}
+	}
+	names, err := c.matching(pattern)
+	if err != nil {
+		return err
+	}
+	c.array(2)
+	c.bulk("0")
+	c.bulks(names[:len(names)*block.One(wanted)])
+	return nil
+}
+
+// slashless hides the one character that path.Match treats unlike Redis. No name has a NUL.
+var slashless = strings.NewReplacer("/", "\x00")
+
+func (c *session) matching(pattern string) ([]string, error) {
+	pattern = slashless.Replace(pattern)
+	if _, err := path.Match(pattern, ""); err != nil || len(pattern) > 2*store.MaxName {
+		return nil, refusal("ERR invalid pattern")
+	}
+	names, err := c.store.Names(c.ctx)
+	return slices.DeleteFunc(names, func(name string) bool {
+		matched, _ := path.Match(pattern, slashless.Replace(name))
+		return !matched
+	}), err
+}

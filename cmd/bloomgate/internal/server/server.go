@@ -1,0 +1,166 @@
+// Package server runs the HTTP API, the Redis protocol and the page on one store.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/httpapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/metrics"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/respapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/web"
+	"github.com/bloomgate/bloomgate/internal/redisurl"
+)
+
+// bufferBytes is what all requests and replies of more than the usual size share.
+const bufferBytes = 512 << 20
+
+// Run serves until ctx ends. It calls started with its addresses once it answers; one that is off is empty.
+func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) (err error) {
+	if err := o.check(); err != nil {
+		return err
+	}
+	secure, err := o.tls()
+	if err != nil {
+		return err
+	}
+	// The ports come first: one that is taken should not leave a new folder behind.
+	httpPort, err := o.listen("--http", o.HTTP, secure, httpapi.TooManyClients)
+	if err != nil {
+		return err
+	}
+	defer httpPort.close()
+	respPort, err := o.listen("--resp", o.RESP, secure, respapi.TooManyClients)
+	if err != nil {
+		return err
+	}
+	defer respPort.close()
+	filters, err := o.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, filters.Close()) }()
+
+	policy := &access.Policy{
+		Token: o.Token, ReadToken: o.ReadToken, Idle: o.IdleTimeout, Slow: o.SlowTimeout,
+		Buffers: &quota.Budget{Name: "the memory for requests", Limit: bufferBytes},
+	}
+	observed := metrics.New(filters)
+	running, ctx := errgroup.WithContext(ctx)
+	if httpPort.Listener != nil {
+		api := &httpapi.API{
+			Store: filters, Policy: policy, Metrics: observed, Page: web.Handler(),
+			Hosts: o.AllowHosts, AutoCreate: o.AutoCreate, MaxUpload: int64(min(o.MaxUpload, math.MaxInt64)),
+		}
+		running.Go(func() error { return serveHTTP(ctx, httpPort, api.Handler(), policy) })
+	}
+	if respPort.Listener != nil {
+		// In a folder a missing filter was never made. In Redis it may have been lost.
+		api := &respapi.Server{Store: filters, Policy: policy, Metrics: observed, Version: o.Version, MissingIsEmpty: o.Redis == "" || o.AutoCreate}
+		running.Go(func() error { api.Serve(ctx, respPort); return nil })
+	}
+	started(httpPort.url("http"), respPort.url("redis"))
+	return running.Wait()
+}
+
+func (o Options) open(ctx context.Context) (*store.Store, error) {
+	// Left alone, the collector lets garbage grow to the size of the filters.
+	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		debug.SetMemoryLimit(int64(min(o.Memory, 1<<62)) + 2*bufferBytes)
+	}
+	if o.Redis == "" {
+		start := time.Now()
+		filters, err := store.OpenFolder(o.Data, store.FolderOptions{Limits: o.Limits, Relaxed: o.Fsync == FsyncEverySecond, JournalBytes: o.JournalBytes})
+		if err == nil {
+			slog.Info("opened the folder", "path", o.Data, "took", time.Since(start))
+		}
+		return filters, err
+	}
+	address, err := redisurl.ParseServer(o.Redis)
+	if err != nil {
+		return nil, fmt.Errorf("--redis: %w", err)
+	}
+	client, err := address.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slog.Info("connected to Redis", "address", address.String())
+	return store.OpenRedis(client, address.Options, o.Limits), nil
+}
+
+func serveHTTP(ctx context.Context, l net.Listener, handler http.Handler, policy *access.Policy) error {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: policy.Slow, IdleTimeout: policy.Idle, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), access.Grace)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		slog.Warn("cut off the requests that were still running", "after", access.Grace)
+		return server.Close()
+	}
+	return nil
+}
+
+// port is a listener, or none if it is off.
+type port struct {
+	net.Listener
+	secure bool
+}
+
+func (o Options) listen(flag, address string, secure *tls.Config, refusal string) (port, error) {
+	if address == Off {
+		return port{}, nil
+	}
+	at, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return port{}, fmt.Errorf("%s takes HOST:PORT or %s: %w", flag, Off, err)
+	}
+	if !at.IP.IsLoopback() && o.Token == "" && !o.NoToken {
+		return port{}, fmt.Errorf("%s %s lets other machines in: set a token with %s or --token-file, or give --no-token to let anyone in",
+			flag, address, TokenVariable)
+	}
+	l, err := net.ListenTCP("tcp", at)
+	if err != nil {
+		return port{}, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	if secure != nil { // a refusal would need a handshake first
+		return port{tls.NewListener(access.Limit(l, o.Connections, ""), secure), true}, nil
+	}
+	return port{access.Limit(l, o.Connections, refusal), false}, nil
+}
+
+func (p port) url(scheme string) string {
+	if p.Listener == nil {
+		return ""
+	} else if p.secure {
+		scheme += "s"
+	}
+	return scheme + "://" + p.Addr().String()
+}
+
+func (p port) close() {
+	if p.Listener != nil {
+		_ = p.Close() // serving may have closed it
+	}
+}

@@ -1,0 +1,21 @@
+import { en } from "./texts-en.js";
+import { zh } from "./texts-zh.js";
+
+/** The texts in the reader's language. */
+export let t = (localStorage.getItem("language") ?? navigator.language).startsWith("zh") ? zh : en;
+
+export function switchLanguage() {
+  t = t === en ? zh : en;
+  localStorage.setItem("language", t.locale);
+}
+
+/** Fills in the elements that name a text with data-text or data-label. */
+export function translate() {
+  const text = (/** @type {string | null} */ name) => String(t[/** @type {keyof typeof t} */ (name)]);
+  document.documentElement.lang = t.locale;
+  for (const element of document.querySelectorAll("[data-text]")) element.textContent = text(element.getAttribute("data-text"));
+  for (const element of document.querySelectorAll("[data-label]")) {
+    element.ariaLabel = text(element.getAttribute("data-label"));
+    if (element instanceof HTMLInputElement) element.placeholder = element.ariaLabel;
+  }
+}

@@ -1,0 +1,85 @@
+// Sizes come from the server, so they are those of the filter that it would make.
+
+import { plan, wordsOf } from "./api.js";
+import { drawCurve } from "./curve.js";
+import { byId, figures, html, onSubmit } from "./dom.js";
+import { bytes, rate } from "./format.js";
+import { t } from "./language.js";
+
+const keys = byId("plan-keys", HTMLInputElement);
+const wanted = byId("plan-rate", HTMLInputElement);
+const slider = byId("plan-slider", HTMLInputElement);
+const budget = byId("budget", HTMLInputElement);
+const chart = byId("curve", SVGSVGElement);
+
+const curveRates = Array.from({ length: 23 }, (_, i) => 10 ** -(1 + i / 2));
+
+/** @type {{capacity: number, points: import("./api.js").Info[]} | undefined} */
+let curve;
+let latest = 0; // replies may come out of order
+
+/**
+ * @param {number} capacity
+ * @param {number} rate
+ */
+const classicBytes = (capacity, rate) => (-capacity * Math.log(rate)) / Math.LN2 ** 2 / 8;
+
+/** @param {string} problem */
+function report(problem) {
+  byId("plan-problem", HTMLElement).textContent = problem;
+  byId("plan", HTMLElement).hidden = problem !== "";
+}
+
+export async function show() {
+  const turn = ++latest;
+  try {
+    const info = await plan(keys.value, wanted.value);
+    const { capacity } = info;
+    const points = curve?.capacity === capacity ? curve.points : await Promise.all(curveRates.map((rate) => plan(capacity, rate)));
+    if (turn !== latest) return;
+    curve = { capacity, points };
+    report("");
+    drawCurve(chart, points, curveRates.map((rate) => ({ rate, bytes: classicBytes(capacity, rate) })), info);
+    slider.valueAsNumber = -Math.log10(info.rate);
+    slider.ariaValueText = rate(info.rate);
+    byId("plan-memory", HTMLElement).textContent = bytes(info.bytes);
+    byId("plan-figures", HTMLElement).replaceChildren(...figures([
+      [t.bitsPerKey, ((info.bytes * 8) / capacity).toFixed(1)],
+      [t.hashes, String(info.hashes)],
+      [t.falseAnswers, t.oneIn((1 / info.rate).toLocaleString(t.locale, { notation: "compact", compactDisplay: "long", maximumSignificantDigits: 3 }))],
+      [t.classicSize, bytes(classicBytes(capacity, info.rate))],
+    ]));
+    byId("plan-command", HTMLElement).replaceChildren(
+      "bloomgate build keys.bloom keys.txt ", html("span", {}, `--capacity ${capacity}`), " ", html("span", {}, `--rate ${rate(info.rate)}`),
+    );
+  } catch (error) {
+    if (turn === latest) report(wordsOf(error));
+  }
+}
+
+/** Finds the lowest rate that fits the budget, by halving. */
+async function fitBudget() {
+  const fits = async (/** @type {string} */ rate) => (await plan(keys.value, rate)).bytes <= budget.valueAsNumber * 2 ** 20;
+  try {
+    let [best, loose, strict] = ["50%", Math.log10(2), 15];
+    if (!(await fits(best))) return report(t.tooLittle);
+    while (strict - loose > 0.002) {
+      const middle = (loose + strict) / 2;
+      const tried = rate(10 ** -middle);
+      if (await fits(tried)) [best, loose] = [tried, middle];
+      else strict = middle;
+    }
+    wanted.value = best;
+    await show();
+  } catch (error) {
+    report(wordsOf(error));
+  }
+}
+
+keys.oninput = wanted.oninput = show;
+slider.oninput = () => {
+  wanted.value = rate(Number((10 ** -slider.valueAsNumber).toPrecision(1)));
+  show();
+};
+onSubmit(byId("budget-form", HTMLFormElement), fitBudget);
+addEventListener("resize", () => chart.checkVisibility() && show());

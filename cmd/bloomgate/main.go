@@ -1,0 +1,30 @@
+// Command bloomgate builds, checks and serves Bloom filters. Run "bloomgate help", or see
+// docs/command-line.md.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/secret"
+)
+
+func main() { os.Exit(run()) }
+
+// exitStatus is an outcome that needs no message, such as a check that found nothing.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func run() int {
+	err := newRoot().Execute()
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "bloomgate:", secret.Hide(err.Error(), os.Args[1:]...))
+	return 2
+}

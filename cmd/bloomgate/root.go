@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "bloomgate",
+		Short: "Bloom filters on files, pipes and Redis",
+		Long: `Bloom filters on files, pipes and Redis.
+
+A filter answers "have I seen this key?" in a few bits a key. "No" is always true;
+"maybe" is wrong at a rate that you choose.
+
+FILTER is a path, or redis://[USER:PASSWORD@]HOST:PORT[/DB]/NAME.
+No FILE, or -, is standard input. Every command exits 2 on an error.`,
+		Example: `  bloomgate dedup urls.txt > unique.txt
+  bloomgate build blocked.bloom blocked.txt --scheme phone --region CN
+  bloomgate check blocked.bloom --key '+86 138-0013-8000'`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which check has for another use
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(commands()...)
+	return root
+}
+
+// flagError adds what to do about a flag that a command lacks or cannot read.
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.Contains(cmd.Use, "FILTER") {
+		var settings cobra.Command
+		recipeFlags(&settings, defaultRate)
+		if settings.Flags().Lookup(unknown.GetSpecifiedName()) != nil {
+			err = fmt.Errorf("%w; a filter remembers that from 'bloomgate build'", err)
+		}
+	}
+	return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+}
+
+// version is the module's, as the go command recorded it.
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}

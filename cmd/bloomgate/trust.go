@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+)
+
+func newTrustCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trust FILTER",
+		Short: "Use a filter in Redis again after a restart or failover that lost nothing",
+		Long: `Use a filter in Redis again after a restart or failover that lost nothing.
+
+Redis may come back with older data, so after either event a filter gives errors in place of
+answers. If you know that no add was lost, trust it. If you do not, build it again:
+the keys of a lost add would be reported absent.`,
+		Example: `  bloomgate trust redis://localhost:6379/users`,
+		Args:    arguments(1, 1),
+		RunE: action(func(ctx context.Context, s *session, args []string) error {
+			place, err := s.locate(args[0])
+			if err != nil {
+				return err
+			}
+			trustable, ok := place.(location.Trustable)
+			if !ok {
+				return fmt.Errorf("%s is a file, and its checksums decide; trust is for redis:// filters", place)
+			}
+			if err := trustable.Trust(ctx); err != nil {
+				return err
+			}
+			s.Say("%s is trusted", place)
+			return nil
+		}),
+	}
+	quietFlag(cmd)
+	return cmd
+}
