@@ -1,0 +1,25 @@
+package main
+
+import "fmt"
+
+func init() {
+	register("guava", "Guava's format in Go and in Java, by the filter suite's method", guavaSuite)
+}
+
+func guavaSuite(r *run) error {
+	const ours = "bloomgate compat/guava"
+	for _, size := range filterSizes(smallFilter, largeFilter) {
+		w := r.workload(size)
+		all, err := r.measure(r.goLibrary(ours, "bloomgate-guava", w), r.guavaUnderJMH(w.short()))
+		if err != nil {
+			return err
+		}
+		r.table(fmt.Sprintf("%v at 1%%, nanoseconds a key", w), all, filterColumns...)
+		if size == largeFilter {
+			r.goals(
+				atMost("measured rate, %", all.median(ours, measuredRate), 1.05),
+				atLeast("batch lookup, times as fast as Guava", all.ratio(batchLookup, "Guava", ours), 3))
+		}
+	}
+	return nil
+}
