@@ -245,7 +245,7 @@ func checkExpress[K any](t *testing.T, h Hasher, integers bool, newKey func() K)
 func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 	const keys = 10_000_000
 	for rate := 0.999; rate >= 1e-18; rate /= 1.1 {
-		g, ok := Size(keys, rate)
+		g, ok := Size(keys, rate, Compact)
 		if !ok || !g.Valid() || g.Rate(keys) > rate {
 			t.Fatalf("rate %g: geometry %v gives %g", rate, g, g.Rate(keys))
 		}
@@ -253,15 +253,32 @@ func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 			t.Errorf("rate %g takes %.3f times a classic filter's bits", rate, ratio)
 		}
 	}
-	if _, ok := Size(math.MaxUint64, 0.01); ok {
+	if _, ok := Size(math.MaxUint64, 0.01, Compact); ok {
 		t.Error("2^64 keys were given a size")
+	}
+}
+
+func TestRoomySizesSpendBitsOnlyToSaveProbes(t *testing.T) {
+	const keys = 10_000_000
+	for rate := 0.03; rate >= 1e-12; rate /= 1.1 {
+		compact, _ := Size(keys, rate, Compact)
+		roomy, ok := Size(keys, rate, Roomy)
+		if !ok || !roomy.Valid() || roomy.Rate(keys) > rate {
+			t.Fatalf("rate %g: geometry %v gives %g", rate, roomy, roomy.Rate(keys))
+		}
+		if ratio := float64(roomy.Bytes()*8) / keys / ClassicBitsPerKey(rate); ratio > 1.201 || roomy != compact && roomy.Probes >= compact.Probes {
+			t.Errorf("rate %g: %v takes %.3f times a classic filter's bits, where %v would do", rate, roomy, ratio, compact)
+		}
+	}
+	if g, _ := Size(keys, 1e-7, Roomy); g.Probes != 2 {
+		t.Errorf("%d probes at 1e-7", g.Probes)
 	}
 }
 
 func TestPositionsCoverHugeTables(t *testing.T) {
 	for _, bits := range []float64{1<<31 - 1000, 1<<31 + 1000, 1<<32 + 1000, 1 << 40} {
 		for _, rate := range []float64{0.01, 1e-9} {
-			g, _ := Size(bits/ClassicBitsPerKey(rate), rate)
+			g, _ := Size(bits/ClassicBitsPerKey(rate), rate, Compact)
 			var sixteenths [16]int
 			const keys = 32_000
 			for i := range uint64(keys) {

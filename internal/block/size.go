@@ -10,14 +10,22 @@ const (
 	// margin aims a little under the rate, so that a measured rate is under it as well.
 	// It costs 0.02 bits a key at 1%.
 	margin = 0.99
-	// slack is the size, over a classic filter's, up to which a probe fewer is preferred:
-	// each probe is a cache miss. At 1e-6 it picks 2 probes and 31.5 bits over 3 and 30.3.
-	slack = 1.098
 	// sizedShardBlocks leaves room in 1 MiB for what Redis stores with a shard. One byte more,
 	// and its allocator takes 1.25 MiB.
 	sizedShardBlocks = MaxShardBlocks - 1
 	// saturatedLoad fills a block completely, to within a float64's precision.
 	saturatedLoad = 4096
+)
+
+// Slack is the size, over a classic filter's, up to which a probe fewer is preferred: each probe
+// is a cache miss.
+type Slack float64
+
+const (
+	// Compact picks 2 probes and 31.5 bits a key at 1e-6, over 3 and 30.3.
+	Compact Slack = 1.098
+	// Roomy keeps to 2 probes at 1e-7 too, and so for a growing filter's first stages at 1e-6.
+	Roomy Slack = 1.2
 )
 
 // probeRate is the chance that one probe passes, at a mean of load keys a block.
@@ -63,7 +71,7 @@ func maxLoad(rate float64, probes int) float64 {
 func ClassicBitsPerKey(rate float64) float64 { return -math.Log(rate) / (math.Ln2 * math.Ln2) }
 
 // bestShape picks the fewest probes that stay within slack, or else the smallest size.
-func bestShape(rate float64) (probes int, load float64) {
+func bestShape(rate float64, slack Slack) (probes int, load float64) {
 	best := math.Inf(1)
 	for n := 1; n <= MaxProbes; n++ {
 		l := maxLoad(rate*margin, n)
@@ -72,7 +80,7 @@ func bestShape(rate float64) (probes int, load float64) {
 			break
 		}
 		best, probes, load = bitsPerKey, n, l
-		if bitsPerKey <= slack*ClassicBitsPerKey(rate) {
+		if bitsPerKey <= float64(slack)*ClassicBitsPerKey(rate) {
 			break
 		}
 	}
@@ -81,8 +89,8 @@ func bestShape(rate float64) (probes int, load float64) {
 
 // Size returns the geometry that holds keys at rate, which must be between 0 and 1.
 // It reports false if that is beyond the limits of the layout.
-func Size(keys, rate float64) (Geometry, bool) {
-	probes, load := bestShape(rate)
+func Size(keys, rate float64, slack Slack) (Geometry, bool) {
+	probes, load := bestShape(rate, slack)
 	blocks := math.Max(1, math.Ceil(keys/load)) // for each probe
 	shards := math.Ceil(blocks / float64(sizedShardBlocks/probes))
 	if shards > MaxShards {

@@ -30,12 +30,13 @@ type Kind struct {
 	IntegerKeys bool
 }
 
-// Spec is everything about a filter that never changes. Stored filters record all of it.
+// Spec is everything about a filter that never changes. Stored filters record all but Roomy.
 type Spec struct {
 	Config
 	Kind
 	WideHash bool // see block.Hasher
 	Tries    int  // the most spellings that one check tries
+	Roomy    bool // spend more bits for fewer cache misses; for a filter that is never stored
 }
 
 // The limits of a Config.

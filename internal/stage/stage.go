@@ -77,8 +77,12 @@ func (s Spec) Next(stages []Stage, now int64) (Stage, error) {
 		}
 		next.Capacity = uint64(min(max(total, smallestStage), 1<<63))
 	}
+	slack := block.Compact
+	if s.Roomy {
+		slack = block.Roomy
+	}
 	var ok bool
-	next.Geometry, ok = block.Size(s.holds(next), s.rateOf(index))
+	next.Geometry, ok = block.Size(s.holds(next), s.rateOf(index), slack)
 	if !ok || len(stages) >= MaxStages {
 		return Stage{}, fmt.Errorf("%w: %d keys at rate %v are beyond any machine", block.ErrTooLarge, next.Capacity, s.Rate)
 	}
