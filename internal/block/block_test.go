@@ -245,7 +245,7 @@ func checkExpress[K any](t *testing.T, h Hasher, integers bool, newKey func() K)
 func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 	const keys = 10_000_000
 	for rate := 0.999; rate >= 1e-18; rate /= 1.1 {
-		g, ok := Size(keys, rate, Compact)
+		g, ok := Size(keys, rate)
 		if !ok || !g.Valid() || g.Rate(keys) > rate {
 			t.Fatalf("rate %g: geometry %v gives %g", rate, g, g.Rate(keys))
 		}
@@ -253,32 +253,57 @@ func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 			t.Errorf("rate %g takes %.3f times a classic filter's bits", rate, ratio)
 		}
 	}
-	if _, ok := Size(math.MaxUint64, 0.01, Compact); ok {
+	if _, ok := Size(math.MaxUint64, 0.01); ok {
 		t.Error("2^64 keys were given a size")
 	}
 }
 
-func TestRoomySizesSpendBitsOnlyToSaveProbes(t *testing.T) {
+func TestRoomySizesSpendFewBits(t *testing.T) {
 	const keys = 10_000_000
-	for rate := 0.03; rate >= 1e-12; rate /= 1.1 {
-		compact, _ := Size(keys, rate, Compact)
-		roomy, ok := Size(keys, rate, Roomy)
-		if !ok || !roomy.Valid() || roomy.Rate(keys) > rate {
+	for rate := 0.03; rate >= 1e-18; rate /= 1.1 {
+		compact, _ := Size(keys, rate)
+		roomy, ok := RoomySize(keys, rate)
+		if !ok || !roomy.Valid() || roomy.Rate(keys) > rate || roomy.Probes > compact.Probes {
 			t.Fatalf("rate %g: geometry %v gives %g", rate, roomy, roomy.Rate(keys))
 		}
-		if ratio := float64(roomy.Bytes()*8) / keys / ClassicBitsPerKey(rate); ratio > 1.201 || roomy != compact && roomy.Probes >= compact.Probes {
-			t.Errorf("rate %g: %v takes %.3f times a classic filter's bits, where %v would do", rate, roomy, ratio, compact)
+		if roomy.Probes > 1 && roomy.ShardBlocks() > pageBlocks {
+			t.Errorf("rate %g: the shards of %v are larger than a page", rate, roomy)
+		}
+		if ratio := float64(roomy.Bytes()) / float64(compact.Bytes()); ratio > 1.2 {
+			t.Errorf("rate %g: %v takes %.3f times the bits of %v", rate, roomy, ratio, compact)
 		}
 	}
-	if g, _ := Size(keys, 1e-7, Roomy); g.Probes != 2 {
+	if g, _ := RoomySize(keys, 1e-7); g.Probes != 2 {
 		t.Errorf("%d probes at 1e-7", g.Probes)
+	}
+}
+
+// A census gives the exact rate of the bits, uneven shards included.
+func TestRoomyTablesKeepTheRate(t *testing.T) {
+	const keys = 500_000
+	r := seeded()
+	digests := make([]Digest, keys)
+	for i := range digests {
+		digests[i] = Digest{r.Uint64(), r.Uint64()}
+	}
+	for _, rate := range []float64{1e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15} {
+		g, _ := RoomySize(keys, rate)
+		table, err := NewTable(g)
+		if err != nil {
+			t.Fatal(err)
+		}
+		table.AddMany(digests, make([]bool, keys))
+		census := table.Census()
+		if census.Rate() > rate || census.Exceeds(keys) {
+			t.Errorf("rate %g: %v gives %g, and seems to hold %.0f keys", rate, g, census.Rate(), census.Keys())
+		}
 	}
 }
 
 func TestPositionsCoverHugeTables(t *testing.T) {
 	for _, bits := range []float64{1<<31 - 1000, 1<<31 + 1000, 1<<32 + 1000, 1 << 40} {
 		for _, rate := range []float64{0.01, 1e-9} {
-			g, _ := Size(bits/ClassicBitsPerKey(rate), rate, Compact)
+			g, _ := Size(bits/ClassicBitsPerKey(rate), rate)
 			var sixteenths [16]int
 			const keys = 32_000
 			for i := range uint64(keys) {

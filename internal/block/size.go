@@ -13,19 +13,19 @@ const (
 	// sizedShardBlocks leaves room in 1 MiB for what Redis stores with a shard. One byte more,
 	// and its allocator takes 1.25 MiB.
 	sizedShardBlocks = MaxShardBlocks - 1
+	// pageBlocks fill a small page of memory.
+	pageBlocks = 4096 / Bytes
 	// saturatedLoad fills a block completely, to within a float64's precision.
 	saturatedLoad = 4096
 )
 
-// Slack is the size, over a classic filter's, up to which a probe fewer is preferred: each probe
+// A slack is the size, over a classic filter's, up to which a probe fewer is preferred: each probe
 // is a cache miss.
-type Slack float64
-
 const (
-	// Compact picks 2 probes and 31.5 bits a key at 1e-6, over 3 and 30.3.
-	Compact Slack = 1.098
-	// Roomy keeps to 2 probes at 1e-7 too, and so for a growing filter's first stages at 1e-6.
-	Roomy Slack = 1.2
+	// compactSlack picks 2 probes and 31.5 bits a key at 1e-6, over 3 and 30.3.
+	compactSlack = 1.098
+	// roomySlack keeps to 2 probes at 1e-7 too, and so for a growing filter's first stages at 1e-6.
+	roomySlack = 1.2
 )
 
 // probeRate is the chance that one probe passes, at a mean of load keys a block.
@@ -71,7 +71,7 @@ func maxLoad(rate float64, probes int) float64 {
 func ClassicBitsPerKey(rate float64) float64 { return -math.Log(rate) / (math.Ln2 * math.Ln2) }
 
 // bestShape picks the fewest probes that stay within slack, or else the smallest size.
-func bestShape(rate float64, slack Slack) (probes int, load float64) {
+func bestShape(rate, slack float64) (probes int, load float64) {
 	best := math.Inf(1)
 	for n := 1; n <= MaxProbes; n++ {
 		l := maxLoad(rate*margin, n)
@@ -80,7 +80,7 @@ func bestShape(rate float64, slack Slack) (probes int, load float64) {
 			break
 		}
 		best, probes, load = bitsPerKey, n, l
-		if bitsPerKey <= float64(slack)*ClassicBitsPerKey(rate) {
+		if bitsPerKey <= slack*ClassicBitsPerKey(rate) {
 			break
 		}
 	}
@@ -89,8 +89,39 @@ func bestShape(rate float64, slack Slack) (probes int, load float64) {
 
 // Size returns the geometry that holds keys at rate, which must be between 0 and 1.
 // It reports false if that is beyond the limits of the layout.
-func Size(keys, rate float64, slack Slack) (Geometry, bool) {
-	probes, load := bestShape(rate, slack)
+func Size(keys, rate float64) (Geometry, bool) {
+	probes, load := bestShape(rate, compactSlack)
+	return inLargeShards(keys, load, probes)
+}
+
+// RoomySize is Size for a table that is never stored. It spends bits on fewer probes, and on
+// keeping a key's probes close: a virtual machine often translates addresses 4 KiB at a time,
+// huge pages or not.
+func RoomySize(keys, rate float64) (Geometry, bool) {
+	probes, load := bestShape(rate, roomySlack)
+	g, ok := inLargeShards(keys, load, probes)
+	if !ok || probes == 1 || g.Shards == 1 {
+		return g, ok
+	}
+	g.PartBlocks = uint64(pageBlocks / probes)
+	perShard := load * float64(g.PartBlocks)
+	for g.unevenRate(perShard) > rate*margin {
+		perShard *= 0.995
+	}
+	shards := math.Ceil(keys / perShard)
+	g.Shards = uint64(min(shards, MaxShards))
+	return g, shards <= MaxShards
+}
+
+// unevenRate allows for what only small shards feel: a full one is full for all of its probes.
+// It averages over the shards' loads by three-point quadrature, and errs on the high side.
+func (g Geometry) unevenRate(perShard float64) float64 {
+	g.Shards = 1
+	spread := math.Sqrt(3 * perShard)
+	return (g.Rate(perShard-spread) + 4*g.Rate(perShard) + g.Rate(perShard+spread)) / 6
+}
+
+func inLargeShards(keys, load float64, probes int) (Geometry, bool) {
 	blocks := math.Max(1, math.Ceil(keys/load)) // for each probe
 	shards := math.Ceil(blocks / float64(sizedShardBlocks/probes))
 	if shards > MaxShards {

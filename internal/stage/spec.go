@@ -36,7 +36,7 @@ type Spec struct {
 	Kind
 	WideHash bool // see block.Hasher
 	Tries    int  // the most spellings that one check tries
-	Roomy    bool // spend more bits for fewer cache misses; for a filter that is never stored
+	Roomy    bool // see block.RoomySize
 }
 
 // The limits of a Config.

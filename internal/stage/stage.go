@@ -77,12 +77,12 @@ func (s Spec) Next(stages []Stage, now int64) (Stage, error) {
 		}
 		next.Capacity = uint64(min(max(total, smallestStage), 1<<63))
 	}
-	slack := block.Compact
+	size := block.Size
 	if s.Roomy {
-		slack = block.Roomy
+		size = block.RoomySize
 	}
 	var ok bool
-	next.Geometry, ok = block.Size(s.holds(next), s.rateOf(index), slack)
+	next.Geometry, ok = size(s.holds(next), s.rateOf(index))
 	if !ok || len(stages) >= MaxStages {
 		return Stage{}, fmt.Errorf("%w: %d keys at rate %v are beyond any machine", block.ErrTooLarge, next.Capacity, s.Rate)
 	}
