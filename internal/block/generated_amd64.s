@@ -820,7 +820,7 @@ decline:
 	RET
 
 // func hashWide(secret *[16]uint64, seed uint64, keys *byte, stride int, n int, digests *uint64) (done int)
-// Requires: BMI2
+// Requires: BMI2, CMOV
 TEXT ·hashWide(SB), NOSPLIT, $0-56
 	MOVQ secret+0(FP), AX
 	MOVQ keys+16(FP), CX
@@ -838,7 +838,7 @@ key:
 	XORQ  R10, R10
 	CMPQ  R8, $0x20
 	JBE   pair0
-	CMPQ  R8, $0x40
+	CMPQ  R8, $0x2f
 	JBE   pair1
 	CMPQ  R8, $0x60
 	JBE   pair2
@@ -862,24 +862,29 @@ key:
 	XORQ  R12, R10
 
 pair2:
-	MOVQ  32(DI), DX
-	MOVQ  40(DI), R11
-	LEAQ  (DX)(R11*1), R12
-	XORQ  64(AX), DX
-	XORQ  72(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R9
-	MOVQ  -48(DI)(R8*1), DX
-	MOVQ  -40(DI)(R8*1), R11
-	LEAQ  (DX)(R11*1), R13
-	XORQ  80(AX), DX
-	XORQ  88(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R10
-	XORQ  R13, R9
-	XORQ  R12, R10
+	MOVQ    R9, R11
+	MOVQ    R10, R12
+	MOVQ    32(DI), DX
+	MOVQ    40(DI), R13
+	LEAQ    (DX)(R13*1), R14
+	XORQ    64(AX), DX
+	XORQ    72(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R9
+	MOVQ    -48(DI)(R8*1), DX
+	MOVQ    -40(DI)(R8*1), R13
+	LEAQ    (DX)(R13*1), R15
+	XORQ    80(AX), DX
+	XORQ    88(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R10
+	XORQ    R15, R9
+	XORQ    R14, R10
+	CMPQ    R8, $0x40
+	CMOVQLS R11, R9
+	CMOVQLS R12, R10
 
 pair1:
 	MOVQ  16(DI), DX

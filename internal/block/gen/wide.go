@@ -40,18 +40,30 @@ func hashWide() {
 		return sum
 	}
 	pairLabel := func(pair int) string { return fmt.Sprint("pair", pair) }
-	for pair := range 3 {
-		asm.CMPQ(length, op.Imm(uint64(32*(pair+1))))
+	// URLs fall on either side of 64 bytes like a coin toss. So the third pair is mixed into
+	// every key that is long enough to read it from, and then undone for those of up to 64.
+	for pair, longest := range []uint64{32, 47, 96} {
+		asm.CMPQ(length, op.Imm(longest))
 		asm.JBE(op.LabelRef(pairLabel(pair)))
 	}
 	for pair := 3; pair >= 0; pair-- { // 16 bytes from each end, moving outwards
 		if pair < 3 {
 			asm.Label(pairLabel(pair))
 		}
+		loBefore, hiBefore := asm.GP64(), asm.GP64()
+		if pair == 2 {
+			asm.MOVQ(lo, loBefore)
+			asm.MOVQ(hi, hiBefore)
+		}
 		front := mix(lo, op.Mem{Base: text, Disp: 16 * pair}, 4*pair)
 		back := mix(hi, op.Mem{Base: text, Index: length, Scale: 1, Disp: -16 * (pair + 1)}, 4*pair+2)
 		asm.XORQ(back, lo)
 		asm.XORQ(front, hi)
+		if pair == 2 {
+			asm.CMPQ(length, op.Imm(64))
+			asm.CMOVQLS(loBefore, lo)
+			asm.CMOVQLS(hiBefore, hi)
+		}
 	}
 
 	scratch := asm.GP64()
