@@ -1,5 +1,10 @@
 package block
 
+import (
+	"bytes"
+	"unsafe"
+)
+
 // Batches go in rounds: ask for every block of the round, then test or set them. The cache
 // misses of a round overlap, which is where a batch gains on single calls.
 const (
@@ -114,6 +119,11 @@ func One(b bool) int {
 	return 0
 }
 
+// CountTrue counts answers many at a time.
+func CountTrue(answers []bool) int {
+	return bytes.Count(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(answers))), len(answers)), []byte{1})
+}
+
 // AddMany sets added[i] to Add(digests[i]), in order.
 func (t *Table) AddMany(digests []Digest, added []bool) {
 	if len(digests) <= fewKeys {
@@ -122,7 +132,7 @@ func (t *Table) AddMany(digests []Digest, added []bool) {
 		}
 		return
 	}
-	keys := Round / t.geometry.Probes
+	keys := min(Round, 2*Round/t.geometry.Probes) // their blocks wait in L2, which has room
 	for start := 0; start < len(digests); start += keys {
 		round := digests[start:min(start+keys, len(digests))]
 		if t.geometry.Probes == 1 {
@@ -135,7 +145,7 @@ func (t *Table) AddMany(digests []Digest, added []bool) {
 }
 
 func (t *Table) addAllProbes(digests []Digest, added []bool) {
-	var buffer [Round]Probe
+	var buffer [2 * Round]Probe
 	probes := buffer[:len(digests)*t.geometry.Probes]
 	fetchProbes(t.words, t.geometry, digests, probes)
 	t.lockAll()

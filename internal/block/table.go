@@ -124,6 +124,13 @@ func (t *Table) MergeShard(src []uint64, shard uint64) {
 // LoadShard overwrites a shard of a table that no other goroutine can reach yet.
 func (t *Table) LoadShard(src []uint64, shard uint64) { copy(t.shard(shard), src) }
 
+// Touch makes the system back an empty table that no other goroutine can reach yet.
+func (t *Table) Touch() {
+	for i := 0; i < len(t.words); i += pageBlocks * Lanes {
+		t.words[i] = 0
+	}
+}
+
 // Census counts the table's bits.
 func (t *Table) Census() Census {
 	census := Census{Geometry: t.geometry}

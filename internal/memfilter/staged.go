@@ -123,9 +123,7 @@ func (f *Filter) addToOnly(p *part, round []block.Digest, added []bool) bool {
 	fits := unused == len(round)
 	if fits {
 		p.table.AddMany(round, added)
-		for _, isNew := range added {
-			unused -= block.One(isNew)
-		}
+		unused -= block.CountTrue(added)
 	}
 	f.release(p, unused)
 	return fits

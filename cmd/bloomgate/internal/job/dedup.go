@@ -58,6 +58,9 @@ func (d *Dedup) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if d.Recipe.Capacity == nil && !d.Input.Endless() { // sized by the input, so all of it will be used
+		filter.touch()
+	}
 	out := newOutput(ctx, d.Out)
 	err = d.Input.Each(ctx, speller, spell.ToStore, append(filter.steps(), func(b *feed.Batch) error {
 		b.Keep = b.Any(b.Keep)

@@ -3,12 +3,7 @@ package job
 
 import "github.com/bloomgate/bloomgate/internal/block"
 
-func countTrue(answers []bool) (n uint64) {
-	for _, answer := range answers {
-		n += uint64(block.One(answer))
-	}
-	return n
-}
+func countTrue(answers []bool) uint64 { return uint64(block.CountTrue(answers)) }
 
 // negated appends the opposite of each answer to dst.
 func negated(dst, answers []bool) []bool {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
@@ -87,11 +88,30 @@ func (s split) addShare(b *feed.Batch, share int) {
 	}
 }
 
+// touch takes the parts' memory on all cores at once. The first adds would take it in turn.
+func (s split) touch() {
+	s.each(func(_ int, part *memfilter.Filter) {
+		_, tables := part.Stages()
+		for _, table := range tables {
+			table.Touch()
+		}
+	})
+}
+
+func (s split) each(work func(i int, part *memfilter.Filter)) {
+	var working sync.WaitGroup
+	for i, part := range s {
+		working.Go(func() { work(i, part) })
+	}
+	working.Wait()
+}
+
 // info describes the parts as one filter.
 func (s split) info() bloomgate.Info {
-	whole := s[0].Info()
-	for _, part := range s[1:] {
-		info := part.Info()
+	infos := make([]stage.Info, len(s))
+	s.each(func(i int, part *memfilter.Filter) { infos[i] = part.Info() })
+	whole := infos[0]
+	for _, info := range infos[1:] {
 		whole.Count += info.Count
 		whole.Bytes += info.Bytes
 		whole.RateNow = max(whole.RateNow, info.RateNow)

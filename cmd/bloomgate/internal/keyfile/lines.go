@@ -40,26 +40,40 @@ func (rawLines) split(c *Chunk) {
 		return
 	}
 	var room feeds
-	var r row // the last line
+	start := 0 // of the next line
 	for at := 0; at < len(data); at += scanSize {
 		found := room.find(data[at:min(at+scanSize, len(data))])
-		n := len(c.Keys)
-		keys, rows := slices.Grow(c.Keys, len(found))[:n+len(found)], slices.Grow(c.rows, len(found))[:n+len(found)]
-		for i, offset := range found {
-			start, end := int(r.end), at+int(offset)
-			r = row{r.end, int32(end + 1), int32(c.lines + i)}
-			if end > start && data[end-1] == '\r' {
-				end--
+		for len(found) > 0 {
+			n := c.addLines(start, at, found)
+			if n == 0 {
+				c.addEmptyLine(row{int32(start), int32(at + int(found[0]) + 1), int32(c.lines)})
+				n = 1
 			}
-			if end == start {
-				c.addEmptyLine(r)
-				continue
-			}
-			keys[n], rows[n] = data[start:end], r
-			n++
+			start, found, c.lines = at+int(found[n-1])+1, found[n:], c.lines+n
 		}
-		c.Keys, c.rows, c.lines = keys[:n], rows[:n], c.lines+len(found)
 	}
+}
+
+// addLines takes as keys the lines whose feeds are at these offsets from at, up to the first
+// empty one, and returns how many. Its loop makes no calls, and so stays in registers.
+func (c *Chunk) addLines(start, at int, offsets []uint16) (n int) {
+	data, line, before := view(c.data), c.lines, len(c.Keys)
+	c.Keys, c.rows = slices.Grow(c.Keys, len(offsets)), slices.Grow(c.rows, len(offsets))
+	keys, rows := c.Keys[before:][:len(offsets)], c.rows[before:][:len(offsets)]
+	for ; n < len(offsets); n++ {
+		feed := at + int(offsets[n])
+		key := data[start:feed]
+		if key != "" && key[len(key)-1] == '\r' {
+			key = key[:len(key)-1]
+		}
+		if key == "" {
+			break
+		}
+		keys[n], rows[n] = key, row{int32(start), int32(feed + 1), int32(line + n)}
+		start = feed + 1
+	}
+	c.Keys, c.rows = c.Keys[:before+n], c.rows[:before+n]
+	return n
 }
 
 // eachLine gives the lines of data without their ends, and counts them.

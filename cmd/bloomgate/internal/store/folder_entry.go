@@ -199,10 +199,7 @@ var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // log journals an add or a remove that has just been made.
 func (e *entry) log(kind byte, c *content, answers []bool, digests []block.Digest) {
-	change := keysChange{}
-	for _, answer := range answers {
-		change.items += uint64(block.One(answer))
-	}
+	change := keysChange{items: uint64(block.CountTrue(answers))}
 	if c.Spec.Window != 0 {
 		change.time = e.folder.now() // not before the add's own, so a replay keeps the keys as long
 	}

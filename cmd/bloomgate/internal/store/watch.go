@@ -34,10 +34,7 @@ type watch struct {
 type tally struct{ trues, falses atomic.Uint64 }
 
 func (t *tally) count(answers []bool) {
-	trues := 0
-	for _, answer := range answers {
-		trues += block.One(answer)
-	}
+	trues := block.CountTrue(answers)
 	if trues > 0 {
 		t.trues.Add(uint64(trues))
 	}
