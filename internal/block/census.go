@@ -15,7 +15,7 @@ type Census struct {
 
 // CountShard adds one shard's words to the census.
 func (c *Census) CountShard(words []uint64) {
-	rate := 1.0
+	rate, setBits := 1.0, uint64(0)
 	partWords := int(c.Geometry.PartBlocks) * Lanes
 	for ; len(words) > 0; words = words[partWords:] {
 		patterns := 0.0 // that would pass, over the part's blocks
@@ -23,13 +23,14 @@ func (c *Census) CountShard(words []uint64) {
 			product := uint64(1)
 			for _, lane := range part[:Lanes] {
 				set := uint64(bits.OnesCount64(lane))
-				c.SetBits += set
+				setBits += set
 				product *= set
 			}
 			patterns += float64(int64(product))
 		}
 		rate *= patterns / (1 << (6 * Lanes)) / float64(c.Geometry.PartBlocks)
 	}
+	c.SetBits += setBits
 	c.rateSum += rate
 }
 
