@@ -147,9 +147,16 @@ func (t *Table) AddMany(digests []Digest, added []bool) {
 func (t *Table) addAllProbes(digests []Digest, added []bool) {
 	var buffer [2 * Round]Probe
 	probes := buffer[:len(digests)*t.geometry.Probes]
-	fetchProbes(t.words, t.geometry, digests, probes)
-	t.lockAll()
-	setProbes(t.words, t.geometry.Probes, probes, added[:len(digests)])
+	if t.geometry.ShardBlocks() <= pageBlocks {
+		// Fetching under the locks is faster for a lone writer, which is all that a table of
+		// RoomySize has. Any other with such shards is tiny, and has nothing to fetch.
+		t.lockAll()
+		addProbes(t.words, t.geometry, digests, probes, added)
+	} else {
+		fetchProbes(t.words, t.geometry, digests, probes)
+		t.lockAll()
+		setProbes(t.words, t.geometry.Probes, probes, added[:len(digests)])
+	}
 	t.unlockAll()
 }
 

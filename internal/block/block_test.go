@@ -99,7 +99,7 @@ func (m model) visit(d Digest, set bool) (present bool) {
 	return present
 }
 
-var geometries = []Geometry{{1, 1, 1}, {1, 37, 1}, {11, 1000, 1}, {1, 1, 3}, {3, 20, 2}, {5, 700, 5}, {2, 3, MaxProbes}}
+var geometries = []Geometry{{1, 1, 1}, {1, 37, 1}, {11, 1000, 1}, {1, 1, 3}, {3, 20, 2}, {90, 32, 2}, {3, 200, 2}, {5, 700, 5}, {2, 3, MaxProbes}}
 
 // batchSizes lie on both sides of every size at which a batch changes its way.
 var batchSizes = []int{0, 1, fewKeys, fewKeys + 1, 7, 8, 9, 63, 64, 65, Round - 1, Round, Round + 1, 1000, expressRun + 70}
@@ -281,17 +281,10 @@ func TestRoomySizesSpendFewBits(t *testing.T) {
 // A census gives the exact rate of the bits, uneven shards included.
 func TestRoomyTablesKeepTheRate(t *testing.T) {
 	const keys = 500_000
-	r := seeded()
-	digests := make([]Digest, keys)
-	for i := range digests {
-		digests[i] = Digest{r.Uint64(), r.Uint64()}
-	}
+	digests := randomDigests(seeded(), keys)
 	for _, rate := range []float64{1e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15} {
 		g, _ := RoomySize(keys, rate)
-		table, err := NewTable(g)
-		if err != nil {
-			t.Fatal(err)
-		}
+		table := newTable(t, g)
 		table.AddMany(digests, make([]bool, keys))
 		census := table.Census()
 		if census.Rate() > rate || census.Exceeds(keys) {

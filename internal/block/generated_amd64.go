@@ -38,6 +38,9 @@ func fetchProbesBMI2(words *uint64, shards uint64, partBlocks uint64, probes int
 func setProbesAVX2(words *uint64, probes int, spots *uint64, n int, answers *bool)
 
 //go:noescape
+func addProbesAVX2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64, answers *bool)
+
+//go:noescape
 func testEights(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
 
 //go:noescape

@@ -982,7 +982,7 @@ key:
 	IMULQ R12, R9
 	IMULQ CX, R9
 
-probe:
+locate:
 	MOVQ       R10, DX
 	MULXQ      CX, R13, R13
 	ADDQ       R9, R13
@@ -1009,7 +1009,7 @@ early:
 	XORQ  DX, R13
 	ADDQ  R13, R11
 	ADDQ  CX, R9
-	JMP   probe
+	JMP   locate
 
 located:
 	ADDQ $0x10, BX
@@ -1033,7 +1033,7 @@ key:
 	MOVQ  probes+8(FP), SI
 	VPXOR Y4, Y4, Y4
 
-probe:
+set:
 	MOVQ         (CX), DI
 	SHLQ         $0x06, DI
 	ADDQ         AX, DI
@@ -1055,12 +1055,102 @@ probe:
 	VMOVDQU      Y6, 32(DI)
 	ADDQ         $0x10, CX
 	DECQ         SI
-	JNZ          probe
+	JNZ          set
 	VPTEST       Y4, Y4
 	SETNE        (BX)
 	INCQ         BX
 	DECQ         DX
 	JNZ          key
+	VZEROUPPER
+	RET
+
+// func addProbesAVX2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64, answers *bool)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·addProbesAVX2(SB), NOSPLIT, $0-64
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	MOVQ    words+0(FP), AX
+	MOVQ    partBlocks+16(FP), CX
+	MOVQ    digests+32(FP), BX
+	MOVQ    n+40(FP), SI
+	MOVQ    spots+48(FP), DI
+	MOVQ    spots+48(FP), R8
+	MOVQ    answers+56(FP), R9
+
+key:
+	MOVQ  probes+24(FP), R13
+	MOVQ  shards+8(FP), DX
+	MULXQ (BX), R11, R10
+	MOVQ  8(BX), R12
+	IMULQ R13, R10
+	IMULQ CX, R10
+
+locate:
+	MOVQ       R11, DX
+	MULXQ      CX, R14, R14
+	ADDQ       R10, R14
+	MOVQ       R14, (DI)
+	MOVQ       R12, 8(DI)
+	SHLQ       $0x06, R14
+	PREFETCHT1 (AX)(R14*1)
+	ADDQ       $0x10, DI
+	DECQ       R13
+	JZ         located
+	MOVQ       $0x9e3779b97f4a7c15, DX
+	MULXQ      R12, DX, R14
+	XORQ       DX, R14
+	ADDQ       R14, R11
+	MOVQ       $0x9e3779b97f4a7c15, DX
+	MULXQ      R11, DX, R14
+	XORQ       DX, R14
+	ADDQ       R14, R12
+	ADDQ       CX, R10
+	JMP        locate
+
+located:
+	ADDQ $0x10, BX
+	DECQ SI
+	JZ   due
+	LEAQ 1024(R8), DX
+	CMPQ DI, DX
+	JBE  key
+
+due:
+	MOVQ  probes+24(FP), DX
+	VPXOR Y4, Y4, Y4
+
+set:
+	MOVQ         (R8), R10
+	SHLQ         $0x06, R10
+	ADDQ         AX, R10
+	VPBROADCASTQ 8(R8), Y5
+	VPAND        Y1, Y5, Y5
+	VPSHUFB      Y2, Y5, Y6
+	VPSLLVQ      Y6, Y0, Y6
+	VPSHUFB      Y3, Y5, Y5
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (R10), Y7
+	VPANDN       Y6, Y7, Y8
+	VPOR         Y8, Y4, Y4
+	VPOR         Y6, Y7, Y7
+	VMOVDQU      Y7, (R10)
+	VMOVDQU      32(R10), Y6
+	VPANDN       Y5, Y6, Y7
+	VPOR         Y7, Y4, Y4
+	VPOR         Y5, Y6, Y6
+	VMOVDQU      Y6, 32(R10)
+	ADDQ         $0x10, R8
+	DECQ         DX
+	JNZ          set
+	VPTEST       Y4, Y4
+	SETNE        (R9)
+	INCQ         R9
+	TESTQ        SI, SI
+	JNZ          key
+	CMPQ         R8, DI
+	JB           due
 	VZEROUPPER
 	RET
 

@@ -70,3 +70,9 @@ func setProbesPortable(words []uint64, each int, probes []Probe, changed []bool)
 		}
 	}
 }
+
+// addProbesPortable fetches and sets every probe of digests. probes is room to work in.
+func addProbesPortable(words []uint64, g Geometry, digests []Digest, probes []Probe, changed []bool) {
+	fetchProbesPortable(words, g, digests, probes)
+	setProbesPortable(words, g.Probes, probes, changed[:len(digests)])
+}

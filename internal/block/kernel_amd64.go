@@ -62,6 +62,14 @@ func setProbes(words []uint64, each int, probes []Probe, changed []bool) {
 	}
 }
 
+func addProbes(words []uint64, g Geometry, digests []Digest, probes []Probe, changed []bool) {
+	if !hasAVX2 {
+		addProbesPortable(words, g, digests, probes, changed)
+	} else if n := len(digests); n > 0 {
+		addProbesAVX2(&words[0], g.Shards, g.PartBlocks, g.Probes, &digests[0].Lo, n, &probes[:n*g.Probes][0].Block, &changed[:n][0])
+	}
+}
+
 func prefetch(words []uint64, span uint64, spots []Digest) {
 	if len(spots) > 0 {
 		prefetchBlocks(&words[0], span, &spots[0].Lo, len(spots))

@@ -22,6 +22,10 @@ func setProbes(words []uint64, each int, probes []Probe, changed []bool) {
 	setProbesPortable(words, each, probes, changed)
 }
 
+func addProbes(words []uint64, g Geometry, digests []Digest, probes []Probe, changed []bool) {
+	addProbesPortable(words, g, digests, probes, changed)
+}
+
 // Express has no kernels here, and declines every key.
 var hasExpress, canEights, hasEights = false, false, false
 

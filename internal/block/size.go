@@ -94,9 +94,9 @@ func Size(keys, rate float64) (Geometry, bool) {
 	return inLargeShards(keys, load, probes)
 }
 
-// RoomySize is Size for a table that is never stored. It spends bits on fewer probes, and on
-// keeping a key's probes close: a virtual machine often translates addresses 4 KiB at a time,
-// huge pages or not.
+// RoomySize is Size for a table that has one writer at a time and is never stored. It spends bits
+// on fewer probes, and on keeping a key's probes close: a virtual machine often translates
+// addresses 4 KiB at a time, huge pages or not.
 func RoomySize(keys, rate float64) (Geometry, bool) {
 	probes, load := bestShape(rate, roomySlack)
 	g, ok := inLargeShards(keys, load, probes)

@@ -21,6 +21,7 @@ func main() {
 	hashWide()
 	fetchProbes()
 	setProbes(constants)
+	addProbes(constants)
 	tables := declareTables()
 	testEights(tables)
 	fetchEights(tables)
