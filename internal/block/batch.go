@@ -8,7 +8,7 @@ import (
 // Batches go in rounds: ask for every block of the round, then test or set them. The cache
 // misses of a round overlap, which is where a batch gains on single calls.
 const (
-	// Round is the number of blocks in flight. Half of a 32 KiB L1 cache holds them.
+	// Round is the most keys in flight. Half of a 32 KiB L1 cache holds a block for each.
 	Round = 256
 	// group is how many blocks are located between prefetches. It is under the number of misses
 	// that a core keeps in flight, so that work goes on while they are served.
@@ -17,7 +17,7 @@ const (
 	// run far ahead of its reads, so the two go in step.
 	lag = 2 * group
 	// patience is how often a batch tries for the locks before it sleeps. Another batch holds
-	// them for about a microsecond, and waking a thread takes many times that.
+	// them for a microsecond or two, and waking a thread takes many times that.
 	patience = 10_000
 	// fewKeys is a batch too small to pay for a round's buffers and locks.
 	fewKeys = 4
@@ -166,8 +166,8 @@ func (t *Table) setRound(digests []Digest, added []bool) {
 	t.unlockAll()
 }
 
-// lockAll takes every lock once for a whole round. The blocks are in cache by now, so the
-// locks are held for a small share of the round and other writers fetch theirs meanwhile.
+// lockAll takes every lock once for a whole round. Writers that share a table fetch their blocks
+// first, so the locks are held for a small share of the round and others fetch theirs meanwhile.
 func (t *Table) lockAll() {
 	t.locks[0].lockSoon()
 	for i := 1; i < len(t.locks); i++ {

@@ -96,7 +96,7 @@ func (f *Filter) Table() *block.Table {
 
 func (f *Filter) only() *part { return (*f.parts.Load())[0] }
 
-// Stages lists the live stages, oldest first, and their bits, which are for reading only.
+// Stages lists the live stages, oldest first, and their bits, which are not to be changed.
 func (f *Filter) Stages() ([]stage.Stage, []*block.Table) {
 	parts := f.live(f.now())
 	tables := make([]*block.Table, len(parts))

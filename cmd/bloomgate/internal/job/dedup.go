@@ -58,7 +58,7 @@ func (d *Dedup) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.Recipe.Capacity == nil && !d.Input.Endless() { // sized by the input, so all of it will be used
+	if d.Recipe.Capacity == nil && !d.Input.Endless() { // sized by the input, whose keys will soon be on every page
 		filter.touch()
 	}
 	out := newOutput(ctx, d.Out)

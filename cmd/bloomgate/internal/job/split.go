@@ -88,7 +88,7 @@ func (s split) addShare(b *feed.Batch, share int) {
 	}
 }
 
-// touch takes the parts' memory on all cores at once. The first adds would take it in turn.
+// touch takes the parts' memory side by side, before any add. The first adds would take it in turn.
 func (s split) touch() {
 	s.each(func(_ int, part *memfilter.Filter) {
 		_, tables := part.Stages()
