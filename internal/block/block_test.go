@@ -260,6 +260,7 @@ func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 
 func TestRoomySizesSpendFewBits(t *testing.T) {
 	const keys = 10_000_000
+	const smallShards = 1.021 // what their uneven loads may cost
 	for rate := 0.03; rate >= 1e-18; rate /= 1.1 {
 		compact, _ := Size(keys, rate)
 		roomy, ok := RoomySize(keys, rate)
@@ -269,8 +270,11 @@ func TestRoomySizesSpendFewBits(t *testing.T) {
 		if roomy.Probes > 1 && roomy.ShardBlocks() > pageBlocks {
 			t.Errorf("rate %g: the shards of %v are larger than a page", rate, roomy)
 		}
-		if ratio := float64(roomy.Bytes()) / float64(compact.Bytes()); ratio > 1.2 {
+		if ratio := float64(roomy.Bytes()) / float64(compact.Bytes()); ratio > 1.2 || roomy.Probes == compact.Probes && ratio > smallShards {
 			t.Errorf("rate %g: %v takes %.3f times the bits of %v", rate, roomy, ratio, compact)
+		}
+		if ratio := float64(roomy.Bytes()*8) / keys / ClassicBitsPerKey(rate); rate >= 1e-12 && ratio > 1.2*smallShards {
+			t.Errorf("rate %g: %v takes %.3f times a classic filter's bits", rate, roomy, ratio)
 		}
 	}
 	if g, _ := RoomySize(keys, 1e-7); g.Probes != 2 {
