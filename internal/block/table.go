@@ -124,10 +124,10 @@ func (t *Table) MergeShard(src []uint64, shard uint64) {
 // LoadShard overwrites a shard of a table that no other goroutine can reach yet.
 func (t *Table) LoadShard(src []uint64, shard uint64) { copy(t.shard(shard), src) }
 
-// Touch makes the system back an empty table that no other goroutine can reach yet.
+// Touch makes the system back the table's memory, by writes that change no bit.
 func (t *Table) Touch() {
 	for i := 0; i < len(t.words); i += pageBlocks * Lanes {
-		t.words[i] = 0
+		atomic.AddUint64(&t.words[i], 0)
 	}
 }
 
