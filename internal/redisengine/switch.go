@@ -145,8 +145,8 @@ func (r *rebuild) patch(ctx context.Context, t *table, digests []block.Digest) e
 		if len(lost) > 0 {
 			return errLostUpload
 		}
-		for _, isNew := range won {
-			t.Held += uint64(block.One(isNew && r.local.Spec().Grow))
+		if r.local.Spec().Grow {
+			t.Held += uint64(block.CountTrue(won))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -20,7 +21,7 @@ func Check(ctx context.Context, filter location.Filter, in *feed.Input, w io.Wri
 		if err != nil {
 			return err
 		}
-		if found += countTrue(maybe); absent {
+		if found += uint64(block.CountTrue(maybe)); absent {
 			b.Keep = negated(b.Keep[:0], maybe)
 			b.Chunk.Unanimous(b.Keep)
 		} else {

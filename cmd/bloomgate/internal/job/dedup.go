@@ -9,6 +9,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/recipe"
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
@@ -115,7 +116,7 @@ func (d *Dedup) print(out output, b *feed.Batch) error {
 		clear(b.Keep[unwritten:])
 	}
 	before := d.Printed
-	d.Printed += countTrue(b.Keep)
+	d.Printed += uint64(block.CountTrue(b.Keep))
 	if limit := d.spec.Capacity; !d.spec.Grow && d.spec.Window == 0 && before <= limit && d.Printed > limit {
 		d.Warn("more unique lines than the capacity of %d: from here on, more and more of them will be dropped", limit)
 	}

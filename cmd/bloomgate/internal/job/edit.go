@@ -10,6 +10,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/block"
 )
 
 // Add adds the input's keys and saves. It returns how many were new.
@@ -26,7 +27,7 @@ func change(ctx context.Context, filter location.Editor, in *feed.Input, apply f
 	e := edit{filter: filter, endless: in.Endless(), keepsPart: in.Endless()}
 	err = e.run(ctx, in.Feed, func(ctx context.Context, b *feed.Batch) error {
 		answers, err := apply(ctx, b)
-		changed += countTrue(answers)
+		changed += uint64(block.CountTrue(answers))
 		return err
 	})
 	return changed, err
