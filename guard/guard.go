@@ -107,7 +107,9 @@ func (g *Guard[V]) Ready(ctx context.Context) error { return g.upkeep.ready(ctx)
 
 // Rebuild replaces the filter's content with Options.Keys now, while reads and writes go on.
 // A filter that is no [bloomgate.Rebuilder] has the keys added instead.
-func (g *Guard[V]) Rebuild(ctx context.Context) error { return g.upkeep.rebuild(ctx, "asked for", 0) }
+func (g *Guard[V]) Rebuild(ctx context.Context) error {
+	return g.upkeep.rebuild(ctx, "asked for", 0, g.opts.Keys)
+}
 
 // Close stops the guard's background work and waits for it. The filter stays open.
 func (g *Guard[V]) Close() {

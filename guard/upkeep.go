@@ -152,15 +152,15 @@ func (u *upkeep) mend(ctx context.Context, due bool) error {
 	}
 	switch {
 	case lost:
-		err = u.rebuild(ctx, err.Error(), 0)
+		err = u.repair(ctx, err.Error(), 0)
 	case !u.filter.trusted():
-		err = u.rebuild(ctx, "it lacks keys", 0)
+		err = u.rebuild(ctx, "it lacks keys", 0, u.keys)
 	case due:
-		err = u.rebuild(ctx, "scheduled", 0)
+		err = u.rebuild(ctx, "scheduled", 0, u.keys)
 	case u.overfull(info):
 		// Sized by the rows, not by the keys in the filter: if deleted keys filled it, a filter of
 		// the same size will do, and churn must not double it without end.
-		err = u.rebuild(ctx, "overfull", max(info.Capacity, 2*u.scanned.Load()))
+		err = u.repair(ctx, "overfull", max(info.Capacity, 2*u.scanned.Load()))
 	default:
 		return nil
 	}
@@ -172,7 +172,7 @@ func (u *upkeep) mend(ctx context.Context, due bool) error {
 		return err
 	}
 	if room := 2 * u.scanned.Load(); u.overfull(info) && room > info.Capacity {
-		return u.rebuild(ctx, "overfull", room)
+		return u.repair(ctx, "overfull", room)
 	}
 	return nil
 }
@@ -183,8 +183,19 @@ func (u *upkeep) overfull(info bloomgate.Info) bool {
 	return info.Overfull && rebuilds && u.keys != nil
 }
 
+// repair is rebuild for a fault that another process may have seen too. The turn can come just as
+// that one's rebuild ends, so the filter is looked at again before the database is scanned.
+func (u *upkeep) repair(ctx context.Context, reason string, capacity uint64) error {
+	return u.rebuild(ctx, reason, capacity, func(ctx context.Context, add func(...string) error) error {
+		if info, err := u.filter.set.Info(ctx); err == nil && !u.overfull(info) {
+			return errs.Rebuilding
+		}
+		return u.keys(ctx, add)
+	})
+}
+
 // rebuild keeps the present capacity if it is given zero.
-func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64) error {
+func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64, source bloomgate.Source) error {
 	if u.keys == nil {
 		return fmt.Errorf("the filter needs a rebuild (%s), and the guard has no Options.Keys", reason)
 	}
@@ -198,7 +209,7 @@ func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64) er
 	doubts, began := f.doubts.Load(), time.Now()
 	var scanned atomic.Uint64
 	err := u.refill(ctx, capacity, func(ctx context.Context, add func(...string) error) error {
-		return u.keys(ctx, func(keys ...string) error {
+		return source(ctx, func(keys ...string) error {
 			if u.spelled && slices.Contains(keys, "") { // no lookup could ask for it
 				keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })
 			}

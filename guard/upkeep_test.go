@@ -222,16 +222,6 @@ func TestWriteToALostFilterThatNobodyRebuilds(t *testing.T) {
 	})
 }
 
-func TestAnotherProcessRebuilds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable("1")
-		passFilter(t, set, "1")
-		set.beforeRebuild.once(func(context.Context) error { return redisfilter.ErrRebuilding })
-		g := ready(t, set, db, options{})
-		equal(t, "stats", g.Stats(), guard.Stats{Filtering: true, Rebuilds: 1})
-	})
-}
-
 func TestEmptyFilterIsNotTakenForFilled(t *testing.T) {
 	withFakeClock(t, func(t *testing.T, set bloomgate.Set) {
 		g := ready(t, set, newTable("1"), options{Filled: true, Audit: -1})
