@@ -71,6 +71,25 @@ func TestRivalMendsALossFirst(t *testing.T) {
 	}
 }
 
+func TestDoubtedFilterIsRebuiltAtOnceThoughARivalMendedIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable("1")
+		g := ready(t, set, db, options{WriteTimeout: time.Second})
+		set.down.Store(true)
+		db.put("2", "by a script")
+		wantErr(t, g.Invalidate(t.Context(), "2"), errDown)
+		reached, resume := set.beforeRebuild.stop()
+		set.lost.Store(true)
+		set.down.Store(false)
+		<-reached
+		set.lost.Store(false)
+		resume()
+		time.Sleep(3 * time.Second) // one wait for writes, and not two
+		wantFiltering(t, g, true)
+		wantGet(t, g, "2", "by a script")
+	})
+}
+
 func TestRivalEnlargesAnOverfullFilterFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		set := &remoteSet{MemorySet: must(bloomgate.NewSet(bloomgate.Config{Capacity: 100, Rate: 0.01}))(t)}

@@ -154,7 +154,7 @@ func (u *upkeep) mend(ctx context.Context, due bool) error {
 	case lost:
 		err = u.repair(ctx, err.Error(), 0)
 	case !u.filter.trusted():
-		err = u.rebuild(ctx, "it lacks keys", 0, u.keys)
+		err = u.repair(ctx, "it lacks keys", 0)
 	case due:
 		err = u.rebuild(ctx, "scheduled", 0, u.keys)
 	case u.overfull(info):
@@ -186,6 +186,9 @@ func (u *upkeep) overfull(info bloomgate.Info) bool {
 // repair is rebuild for a fault that another process may have seen too. The turn can come just as
 // that one's rebuild ends, so the filter is looked at again before the database is scanned.
 func (u *upkeep) repair(ctx context.Context, reason string, capacity uint64) error {
+	if !u.filter.trusted() { // only a scan of its own clears this process's doubts
+		return u.rebuild(ctx, reason, capacity, u.keys)
+	}
 	return u.rebuild(ctx, reason, capacity, func(ctx context.Context, add func(...string) error) error {
 		if info, err := u.filter.set.Info(ctx); err == nil && !u.overfull(info) {
 			return errs.Rebuilding
