@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -65,7 +65,7 @@ If it fails, the old filter stays. In Redis the old filter serves until the new 
 		s.Say("built %s from %s (%s)", place, keysRead(in), report.Brief(info))
 		s.saySkipped(in)
 		s.warnIfOverfull(place.String(), info)
-		if i := slices.IndexFunc(args[1:], keyfile.HasTableName); i >= 0 && info.Scheme == "" && !info.IntegerKeys && in.Options.Column == "" {
+		if i := slices.IndexFunc(args[1:], keyreader.HasTableName); i >= 0 && info.Scheme == "" && !info.IntegerKeys && in.Options.Column == "" {
 			s.Warn("each whole line of %s became a key; choose a column with --column, or confirm with --column 0", args[1+i])
 		}
 		switch {

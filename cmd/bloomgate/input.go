@@ -11,15 +11,15 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/console"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
 )
 
 // inputFlags say which keys a command reads, and how.
 type inputFlags struct {
 	keys      []string
-	options   keyfile.Options
+	options   keyreader.Options
 	databases feed.Databases
 	printing  bool // the command prints rows
 }
@@ -67,7 +67,7 @@ func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	in := &feed.Input{Options: f.options, Databases: f.databases, Progress: s.Progress}
 	in.Options.PassedSheet = func(name string) { s.Warn("%s has no column %q, and is not read", name, f.options.Column) }
 	if len(f.databases.URLs) == 0 || len(paths)+len(f.keys) > 0 {
-		in.Files = keyfile.Args(paths, f.keys, stdin)
+		in.Files = keyreader.Args(paths, f.keys, stdin)
 	}
 	typed := console.IsTerminal(stdin) && (slices.Contains(paths, "-") || len(paths)+len(f.keys)+len(f.databases.URLs) == 0)
 	if typed {

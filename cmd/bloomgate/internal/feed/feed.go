@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -19,7 +19,7 @@ type Batch struct {
 	Keys []string
 	Use  spell.Use
 	// Chunk has the rows that the keys came from. It is nil for the keys of a database.
-	Chunk *keyfile.Chunk
+	Chunk *keyreader.Chunk
 	// Keep is for one step to tell the next which keys' rows to print.
 	Keep []bool
 }
@@ -32,25 +32,25 @@ type Source func(ctx context.Context, speller spell.Speller, use Step) error
 
 // Input is all the keys of one command.
 type Input struct {
-	Files     []keyfile.Input
-	Options   keyfile.Options // its Scheme and Progress are set here
+	Files     []keyreader.Input
+	Options   keyreader.Options // its Scheme and Progress are set here
 	Databases Databases
 	// Progress starts a display of how many of total bytes are read; -1 is an unknown total.
 	Progress func(total int64, read func() int64) (stop func())
 
 	// Totals counts what has been read.
-	Totals keyfile.Totals
+	Totals keyreader.Totals
 }
 
 // Check reports what would keep the input from being read at all.
 func (in *Input) Check() error {
-	_, _, err := keyfile.Size(in.Files)
+	_, _, err := keyreader.Size(in.Files)
 	return errors.Join(err, in.Options.Validate(), in.Databases.check())
 }
 
 // Endless reports whether some of the input is a pipe, which may go on for ever.
 func (in *Input) Endless() bool {
-	_, known, _ := keyfile.Size(in.Files)
+	_, known, _ := keyreader.Size(in.Files)
 	return !known
 }
 
@@ -58,7 +58,7 @@ func (in *Input) Endless() bool {
 func (in *Input) Estimate(ctx context.Context, scheme string) (uint64, error) {
 	options := in.Options
 	options.Scheme = scheme
-	keys, err := keyfile.Estimate(ctx, in.Files, options)
+	keys, err := keyreader.Estimate(ctx, in.Files, options)
 	return uint64(keys), err
 }
 
@@ -78,7 +78,7 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	var read atomic.Int64
 	options := in.Options
 	options.Scheme, options.Progress = schemeOf(speller), read.Store
-	total, known, err := keyfile.Size(in.Files)
+	total, known, err := keyreader.Size(in.Files)
 	if err != nil {
 		return err
 	} else if !known || total == 0 {
@@ -86,11 +86,11 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	}
 	defer in.Progress(total, read.Load)()
 
-	ordered := make([]keyfile.Step[Batch], len(steps))
+	ordered := make([]keyreader.Step[Batch], len(steps))
 	for i, step := range steps {
-		ordered[i] = func(_ *keyfile.Chunk, b *Batch) error { return step(b) }
+		ordered[i] = func(_ *keyreader.Chunk, b *Batch) error { return step(b) }
 	}
-	in.Totals, err = keyfile.Process(ctx, in.Files, options, func(c *keyfile.Chunk, b *Batch) error {
+	in.Totals, err = keyreader.Process(ctx, in.Files, options, func(c *keyreader.Chunk, b *Batch) error {
 		c.Spell(speller, use, &b.Batch)
 		b.Keys, b.Use, b.Chunk = c.Keys, use, c
 		return nil

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/keyfile"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/sqlurl"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/sqlkeys"
 )
@@ -81,7 +81,7 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 			read += int64(len(key))
 		}
 		if len(refused) > 0 && in.Totals.FirstInvalid == nil {
-			in.Totals.FirstInvalid = &keyfile.LineError{Err: refused[0]}
+			in.Totals.FirstInvalid = &keyreader.LineError{Err: refused[0]}
 		}
 		in.Totals.Keys += int64(len(b.Keys))
 		in.Totals.Empty += values - int64(len(keys))

@@ -29,7 +29,7 @@ var (
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	description = must(openapi3.NewLoader().LoadFromFile("../httpapi/openapi.yaml"))
+	description = must(openapi3.NewLoader().LoadFromFile("httpapi/openapi.yaml"))
 	router = must(gorillamux.NewRouter(description))
 	os.Exit(m.Run())
 }

@@ -15,13 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/access"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/httpapi"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/metrics"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/respapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/httpapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/respapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/web"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/web"
 	"github.com/bloomgate/bloomgate/internal/redisurl"
 )
 

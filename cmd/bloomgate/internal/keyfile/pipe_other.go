@@ -1,7 +1,0 @@
-//go:build !linux
-
-package keyfile
-
-import "os"
-
-func enlargePipe(*os.File) {}

@@ -1,0 +1,140 @@
+package respapi
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/errs"
+)
+
+type command struct {
+	name        string
+	least, most int // arguments after the name
+	role        access.Role
+	// run writes one reply, or writes nothing and returns an error.
+	run       func(c *session, args []string) error
+	immediate bool // not queued by MULTI
+	lists     bool // its reply grows with the number of filters
+	operation metrics.Operation
+}
+
+func commandsByName(m *metrics.Metrics) map[string]*command {
+	const (
+		many                     = maxArguments
+		stranger, reader, writer = access.Stranger, access.Reader, access.Writer
+	)
+	byName := map[string]*command{}
+	for _, cmd := range []*command{
+		{name: "bf.reserve", least: 3, most: 6, role: writer, run: (*session).reserve},
+		{name: "bf.add", least: 2, most: 2, role: writer, run: (*session).add},
+		{name: "bf.madd", least: 2, most: many, role: writer, run: (*session).addMany},
+		{name: "bf.insert", least: 3, most: many, role: writer, run: (*session).insert},
+		{name: "bf.exists", least: 2, most: 2, role: reader, run: (*session).check},
+		{name: "bf.mexists", least: 2, most: many, role: reader, run: (*session).checkMany},
+		{name: "bf.info", least: 1, most: 2, role: reader, run: (*session).filterInfo},
+		{name: "bf.card", least: 1, most: 1, role: reader, run: (*session).cardinality},
+		{name: "bf.scandump", least: 2, most: 2, role: reader, run: (*session).dump},
+		{name: "bf.loadchunk", least: 3, most: 3, role: reader, run: (*session).dump},
+
+		{name: "del", least: 1, most: many, role: writer, run: (*session).del},
+		{name: "unlink", least: 1, most: many, role: writer, run: (*session).del},
+		{name: "flushdb", most: 1, role: writer, run: (*session).flush},
+		{name: "flushall", most: 1, role: writer, run: (*session).flush},
+		{name: "exists", least: 1, most: many, role: reader, run: (*session).exists},
+		{name: "type", least: 1, most: 1, role: reader, run: (*session).typeOf},
+		{name: "expire", least: 2, most: 3, role: writer, run: expire(time.Second, false)},
+		{name: "pexpire", least: 2, most: 3, role: writer, run: expire(time.Millisecond, false)},
+		{name: "expireat", least: 2, most: 3, role: writer, run: expire(time.Second, true)},
+		{name: "pexpireat", least: 2, most: 3, role: writer, run: expire(time.Millisecond, true)},
+		{name: "persist", least: 1, most: 1, role: writer, run: (*session).persist},
+		{name: "ttl", least: 1, most: 1, role: reader, run: timeToLive(time.Second)},
+		{name: "pttl", least: 1, most: 1, role: reader, run: timeToLive(time.Millisecond)},
+		{name: "keys", least: 1, most: 1, role: reader, run: (*session).keys, lists: true},
+		{name: "scan", least: 1, most: 7, role: reader, run: (*session).scan, lists: true},
+		{name: "dbsize", role: reader, run: (*session).size},
+
+		{name: "hello", most: 6, role: stranger, run: (*session).hello},
+		{name: "auth", least: 1, most: 2, role: stranger, run: (*session).auth},
+		{name: "quit", most: many, role: stranger, run: (*session).quit, immediate: true},
+		{name: "multi", role: reader, run: (*session).multi, immediate: true},
+		{name: "exec", role: reader, run: (*session).exec, immediate: true},
+		{name: "discard", role: reader, run: (*session).discard, immediate: true},
+		{name: "ping", most: 1, role: reader, run: (*session).ping},
+		{name: "echo", least: 1, most: 1, role: reader, run: (*session).ping},
+		{name: "select", least: 1, most: 1, role: reader, run: (*session).selectDatabase},
+		{name: "client", least: 1, most: many, role: reader, run: (*session).client},
+		{name: "config", least: 1, most: many, role: reader, run: (*session).config},
+		{name: "info", most: many, role: reader, run: (*session).serverInfo},
+	} {
+		cmd.operation = m.Operation("resp", cmd.name)
+		byName[cmd.name], byName[strings.ToUpper(cmd.name)] = cmd, cmd
+	}
+	return byName
+}
+
+// admit finds a command, and refuses one that this client cannot run.
+func (c *session) admit(args []string) (*command, error) {
+	cmd := c.server.commands[args[0]]
+	if cmd == nil {
+		cmd = c.server.commands[strings.ToLower(shorten(args[0]))]
+	}
+	switch {
+	case cmd == nil:
+		var first string
+		for i := 1; i < len(args) && len(first) < 128; i++ {
+			first += "'" + shorten(args[i]) + "' "
+		}
+		return nil, refusal("ERR unknown command '" + shorten(args[0]) + "', with args beginning with: " + first)
+	case len(args)-1 < cmd.least || len(args)-1 > cmd.most:
+		return cmd, wrongArguments(cmd.name)
+	case c.role < cmd.role && c.role == access.Stranger:
+		return cmd, refusal("NOAUTH Authentication required.")
+	case c.role < cmd.role:
+		return cmd, refusal("NOPERM this token is read-only, and has no permissions to run the '" + cmd.name + "' command")
+	}
+	return cmd, nil
+}
+
+func shorten(text string) string { return text[:min(len(text), 128)] }
+
+// refusal is an error in the exact words of Redis or RedisBloom.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+const (
+	errSyntax  refusal = "ERR syntax error"
+	errInteger refusal = "ERR value is not an integer or out of range"
+)
+
+func wrongArguments(name string) error {
+	return refusal(fmt.Sprintf("ERR wrong number of arguments for '%s' command", name))
+}
+
+// message words an error for a client, whose library goes by its first word.
+func message(err error) string {
+	if words, ok := errors.AsType[refusal](err); ok {
+		return string(words)
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return "ERR not found"
+	case errors.Is(err, store.ErrExists):
+		return "ERR item exists"
+	case errors.Is(err, errs.NotReady):
+		return "NOTREADY " + err.Error()
+	}
+	return "ERR " + err.Error()
+}
+
+// integer is as strict as Redis, which refuses "+10" and "010".
+func integer(text string) (n int64, ok bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return n, err == nil && strconv.FormatInt(n, 10) == text
+}

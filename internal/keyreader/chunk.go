@@ -1,0 +1,175 @@
+package keyreader
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/spell"
+)
+
+// A Chunk is the keys of some consecutive rows of one input. Its memory is reused after its
+// last step, so whatever is kept longer must be copied (strings.Clone).
+type Chunk struct {
+	// File names the input.
+	File string
+	// Keys are in input order. There may be none, and a row may hold several.
+	Keys []string
+	// Header is a table's header row with its line end, to be printed before Rows. It is set
+	// on the table's first chunk, unless the table before had the same one.
+	Header string
+	// Invalid lists the lines that SkipInvalid passed over. It is set for the ordered steps.
+	Invalid []*LineError
+
+	data      []byte // whole rows, each with its line end
+	rows      []row  // the row of each key
+	lines     int    // in data
+	before    int64  // lines of the input before data
+	empty     int
+	emptyLine row     // the first one; its end is 0 if there is none
+	faults    []fault // in no order
+	made      []byte  // keys that are not in data as they stand
+	kept      []row   // the buffers of Rows
+	printed   []byte
+
+	part  *part
+	first bool  // of its part
+	last  bool  // of its part
+	err   error // ends the work after this chunk's keys
+	read  int64 // bytes of all inputs, up to here
+}
+
+// row is a span of data, and the number of lines before it.
+type row struct{ start, end, line int32 }
+
+type fault struct {
+	line int32
+	err  error
+}
+
+// Line is the line on which the row of key i starts. It is for the ordered steps.
+func (c *Chunk) Line(i int) int64 { return c.before + int64(c.rows[i].line) + 1 }
+
+// Row is the row that holds key i, as the input has it, without its line end.
+func (c *Chunk) Row(i int) string { return trimLineEnd(view(c.data[c.rows[i].start:c.rows[i].end])) }
+
+// Unanimous clears keep for all the keys of a row in which one is not kept.
+func (c *Chunk) Unanimous(keep []bool) {
+	for first, end := 0, 1; first < len(c.rows); first, end = end, end+1 {
+		for end < len(c.rows) && c.rows[end] == c.rows[first] {
+			end++
+		}
+		if end-first > 1 && slices.Contains(keep[first:end], false) {
+			clear(keep[first:end])
+		}
+	}
+}
+
+// Rows is the text of the rows that hold a key i with keep[i], each once and with its line end.
+// Adjacent rows are copied together, and a single run not at all. It is valid until the next call.
+func (c *Chunk) Rows(keep []bool) []byte {
+	out := c.printed[:0]
+	var start, end int32 // the run that is yet to be copied
+	for _, r := range c.keptRows(keep) {
+		if r.start > end {
+			out = append(out, c.data[start:end]...)
+			start = r.start
+		}
+		end = r.end
+	}
+	if len(out) == 0 {
+		return c.data[start:end:end]
+	}
+	c.printed = append(out, c.data[start:end]...)
+	return c.printed
+}
+
+// keptRows does not branch on keep, which is often a coin toss.
+func (c *Chunk) keptRows(keep []bool) []row {
+	c.kept = slices.Grow(c.kept[:0], len(c.rows)+1)
+	kept, n := c.kept[:len(c.rows)], 0
+	for i, wanted := range keep[:len(c.rows)] {
+		kept[n] = c.rows[i]
+		n += block.One(wanted)
+	}
+	if c.emptyLine.end == 0 {
+		return kept[:n]
+	}
+	at, _ := slices.BinarySearchFunc(kept[:n], c.emptyLine, func(a, b row) int { return cmp.Compare(a.start, b.start) })
+	return slices.Insert(kept[:n], at, c.emptyLine)
+}
+
+// Spell makes batch hold the digests of Keys, and takes out of Keys those that s refuses, as
+// invalid lines. Without SkipInvalid it also takes out all that follow. It is for the parallel step.
+func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
+	batch.Reset()
+	kept := 0
+	for next := 0; next < len(c.Keys); {
+		n, err := s.Append(batch, use, c.Keys[next:])
+		if kept != next {
+			copy(c.Keys[kept:], c.Keys[next:next+n])
+			copy(c.rows[kept:], c.rows[next:next+n])
+		}
+		kept, next = kept+n, next+n
+		if errors.Is(err, spell.ErrTooMany) { // no line's own fault, so it cannot be skipped
+			c.err = err
+			break
+		} else if err != nil {
+			c.faults = append(c.faults, fault{c.rows[next].line, err})
+			if next++; !c.part.options.SkipInvalid {
+				break
+			}
+		}
+	}
+	c.Keys, c.rows = c.Keys[:kept], c.rows[:kept]
+}
+
+func (c *Chunk) reset() {
+	if cap(c.data) > 4*chunkSize { // give back what one long line took
+		*c = Chunk{}
+	}
+	*c = Chunk{
+		Keys: c.Keys[:0], data: c.data[:0], rows: c.rows[:0],
+		faults: c.faults[:0], made: c.made[:0], kept: c.kept, printed: c.printed,
+	}
+}
+
+// split finds the keys in data. Unless faults are skipped, it leaves out those from the first fault on.
+func (c *Chunk) split() {
+	if len(c.data) == 0 || len(c.Keys) > 0 {
+		return
+	}
+	c.part.format.split(c)
+	if len(c.faults) > 0 && !c.part.options.SkipInvalid {
+		n, _ := slices.BinarySearchFunc(c.rows, c.faults[0].line, func(r row, line int32) int {
+			return cmp.Compare(r.line, line)
+		})
+		c.Keys, c.rows = c.Keys[:n], c.rows[:n]
+	}
+}
+
+func (c *Chunk) add(key string, r row) {
+	c.Keys, c.rows = append(c.Keys, key), append(c.rows, r)
+}
+
+// join makes a key that is not in data.
+func (c *Chunk) join(prefix, rest string) string {
+	start := len(c.made)
+	c.made = append(append(c.made, prefix...), rest...)
+	return view(c.made[start:])
+}
+
+func (c *Chunk) refuse(value string, r row, cause error) {
+	c.faults = append(c.faults, fault{r.line, spell.Invalid(value, cause)})
+}
+
+func (c *Chunk) addEmptyLine(r row) {
+	if c.empty++; c.emptyLine.end == 0 {
+		c.emptyLine = r
+	}
+}
+
+// view is b as a string, for as long as b stays unchanged.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -1,0 +1,77 @@
+package keyreader_test
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Whatever the bytes, reading ends without a panic, and keys come in order from real lines.
+func FuzzAnyInput(f *testing.F) {
+	for _, test := range readable {
+		f.Add(test.content, test.options.Column, uint8(0))
+		f.Add(test.content, test.options.Column, uint8(len(test.name)))
+	}
+	for _, test := range refused {
+		f.Add(test.content[:min(len(test.content), 200)], test.options.Column, uint8(len(test.name)))
+	}
+	f.Add(workbook([][]any{{"a", "b"}, {1, "x"}}), "b", uint8(0))
+	schemes := []string{"", "text", "id", "domain", "email", "ip", "url"}
+	f.Fuzz(func(t *testing.T, content, column string, pick uint8) {
+		o := options{Scheme: schemes[int(pick)%len(schemes)], Column: column, SkipInvalid: pick < 128, MaxBytes: 1 << 20}
+		for _, r := range []result{read(o, piped(content)), read(o, trickled(content))} {
+			if int64(len(r.keys)) != r.totals.Keys || slices.Contains(r.keys, "") || len(r.lines) > 0 && slices.Min(r.lines) < 1 {
+				t.Errorf("keys %q on lines %v, with %+v", r.keys, r.lines, r.totals)
+			}
+		}
+	})
+}
+
+func FuzzRawLines(f *testing.F) {
+	f.Add("a\r\n\n\r\r\n" + strings.Repeat("b", 70) + "\n\xff")
+	f.Add(strings.Repeat("\n", 9000) + "a")
+	for length := range 70 { // every number of line feeds in a vector, and past the end of a scan
+		f.Add(strings.Repeat(strings.Repeat("k", length)+"\n", 4200/(length+1)))
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		content = "first\n" + content
+		var want []string
+		for line := range strings.SplitSeq(content, "\n") {
+			if line = strings.TrimSuffix(line, "\r"); line != "" {
+				want = append(want, line)
+			}
+		}
+		read(options{}, piped(content)).wantKeys(t, want...)
+		if len(content) < 200 {
+			read(options{}, trickled(content)).wantKeys(t, want...)
+		}
+	})
+}
+
+// Rows are framed here and parsed by encoding/csv, so the two must agree on where a row ends.
+func FuzzCSVAgreesWithTheLibrary(f *testing.F) {
+	f.Add("1,x\n\"2\n\",\"y\"\"\"\n3,z\"\n")
+	f.Add("1,\"x\n2,y\n3,\"z\" \n")
+	f.Fuzz(func(t *testing.T, rows string) {
+		o, content := options{Column: "key", SkipInvalid: true}, "number,key\n"+rows
+		whole, slow := read(o, piped(content)), read(o, trickled(content))
+		if whole.err != nil || slow.err != nil {
+			return
+		}
+		if !slices.Equal(whole.keys, slow.keys) || !slices.Equal(whole.lines, slow.lines) || !slices.Equal(whole.invalid, slow.invalid) {
+			t.Fatalf("read at once: %+v\nread slowly: %+v", whole, slow)
+		}
+		records, err := csv.NewReader(strings.NewReader(content)).ReadAll()
+		if err != nil || strings.ContainsAny(rows, "\r#=E\uFEFF") || strings.Contains(rows, "key") {
+			return // these have meanings of their own
+		}
+		var want []string
+		for _, record := range records[1:] {
+			if strings.TrimSpace(record[1]) != "" {
+				want = append(want, record[1])
+			}
+		}
+		whole.wantKeys(t, want...)
+	})
+}

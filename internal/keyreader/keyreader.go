@@ -1,0 +1,125 @@
+// Package keyreader reads keys from files as people save them: plain lists, hosts files, adblock
+// lists, CSV, TSV, JSON Lines and Excel workbooks, compressed or not, in any text encoding.
+//
+// [Process] is the way in. It reads its inputs in chunks, prepares the chunks on every core and
+// hands them over in input order.
+package keyreader
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// MaxLine is the length of the longest line, without its line end.
+const MaxLine = 16 << 20
+
+// ErrTooLarge is wrapped by the error for a line, workbook or input that is past its limit.
+var ErrTooLarge = errors.New("too large")
+
+// Options say how inputs are read. The zero value reads each line as a raw key.
+type Options struct {
+	// Scheme is the filter's key scheme, such as "domain" or "phone/1 region=CN". Any but ""
+	// and "raw" turns on comments and the list formats. Give "id" for a filter of integers.
+	Scheme string
+	// Column makes the input a table. It is a heading, a JSON field or a number from 1.
+	// "0" is the whole line, for a list that would be mistaken for a table.
+	Column string
+	// Encoding names the text encoding of inputs that have no byte order mark.
+	Encoding string
+	// SkipInvalid counts lines that cannot be read, where they would end the work.
+	SkipInvalid bool
+	// PassEmptyLine makes [Chunk.Rows] include the first empty line of a list, as awk would.
+	PassEmptyLine bool
+	// MaxBytes, unless zero, bounds the size of each input after decompression.
+	MaxBytes int64
+	// MaxHeld, unless zero, lowers the limit on what stays in memory: a zstd window or a workbook.
+	MaxHeld int64
+	// Progress, unless nil, is told the bytes read so far, out of [Size]. Calls never overlap.
+	Progress func(read int64)
+	// PassedSheet, unless nil, is told of each sheet that is not empty and lacks the column.
+	PassedSheet func(name string)
+}
+
+// Validate reports options that no input could be read with.
+func (o Options) Validate() error {
+	if n, numbered := o.columnNumber(); numbered && n < 0 {
+		return fmt.Errorf("--column %s: columns are numbered from 1", o.Column)
+	}
+	_, err := o.encoding()
+	return err
+}
+
+// kind is the scheme's name without its version and options, or "" for raw keys.
+func (o Options) kind() string {
+	kind, _, _ := strings.Cut(o.Scheme, " ")
+	if kind, _, _ = strings.Cut(kind, "/"); kind == "raw" {
+		return ""
+	}
+	return kind
+}
+
+func (o Options) typed() bool { return o.kind() != "" }
+
+func (o Options) columnNumber() (n int, numbered bool) {
+	n, err := strconv.Atoi(o.Column)
+	return n, err == nil
+}
+
+func (o Options) table() bool {
+	n, numbered := o.columnNumber()
+	return o.Column != "" && (!numbered || n != 0)
+}
+
+// rawList reports whether a key is a line's bytes, whatever they are.
+func (o Options) rawList() bool { return !o.typed() && !o.table() }
+
+// encoding is nil for UTF-8, which needs no decoding.
+func (o Options) encoding() (encoding.Encoding, error) {
+	if o.Encoding == "" {
+		return nil, nil
+	}
+	enc, err := htmlindex.Get(o.Encoding)
+	name, _ := htmlindex.Name(enc)
+	switch {
+	case err != nil, name == "replacement":
+		return nil, fmt.Errorf("--encoding %q is unknown; some names are gbk, gb18030, big5, shift_jis, "+
+			"euc-kr, windows-1252, utf-16le and utf-16be", o.Encoding)
+	case name == "utf-8":
+		return nil, nil
+	}
+	return enc, nil
+}
+
+// Totals count what [Process] handed over.
+type Totals struct {
+	Keys         int64
+	Empty        int64      // empty lines, rows and cells
+	Invalid      int64      // lines and keys that SkipInvalid passed over
+	FirstInvalid *LineError // the first of them
+}
+
+// LineError is a fault in one line. If SkipInvalid can pass over the line, it wraps
+// bloomgate.ErrInvalidKey.
+type LineError struct {
+	File string
+	Line int64 // from 1; in a workbook, the row
+	Err  error // gives the value and the cause
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
+
+func (e *LineError) Unwrap() error { return e.Err }
+
+// quote shortens a value for a message: it may be megabytes long.
+func quote(value string) string {
+	const most = 100
+	if len(value) > most {
+		return strconv.Quote(strings.ToValidUTF8(value[:most], "")) + "…"
+	}
+	return strconv.Quote(value)
+}

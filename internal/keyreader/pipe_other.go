@@ -1,0 +1,7 @@
+//go:build !linux
+
+package keyreader
+
+import "os"
+
+func enlargePipe(*os.File) {}
