@@ -103,6 +103,14 @@ func (s *MemorySet) Info(ctx context.Context) (Info, error) {
 	return v.Info(ctx)
 }
 
+// Traits implements [Describer].
+func (s *MemorySet) Traits() Traits {
+	if v := s.current.Load(); v != nil {
+		return v.Traits()
+	}
+	return Traits{Local: true}
+}
+
 // WriteTo writes the filter in its file format; [Save] puts that safely on disk. Adds may go
 // on meanwhile, and every one that ended before the call is included.
 func (s *MemorySet) WriteTo(w io.Writer) (int64, error) {

@@ -36,6 +36,11 @@ func (v *view) Remove(_ context.Context, keys ...string) ([]bool, error) {
 
 func (v *view) Info(context.Context) (Info, error) { return Info(v.core.Info()), nil }
 
+func (v *view) Traits() Traits {
+	spec := v.core.Spec()
+	return Traits{Config: Config(spec.Config), Counting: spec.Counting, IntegerKeys: spec.IntegerKeys, Local: true}
+}
+
 func (v *view) do(use spell.Use, keys []string, work func(*spell.Batch) ([]bool, error)) ([]bool, error) {
 	batch, err := v.speller.Spell(use, keys)
 	if err != nil {

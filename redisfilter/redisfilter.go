@@ -91,6 +91,11 @@ func Drop(ctx context.Context, client redis.UniversalClient, name string) error 
 // Config is the filter's as this handle last saw it. It makes no round trip.
 func (f *Filter) Config() bloomgate.Config { return bloomgate.Config(f.engine.Spec().Config) }
 
+// Traits implements [bloomgate.Describer], with the settings that this handle last saw.
+func (f *Filter) Traits() bloomgate.Traits {
+	return bloomgate.Traits{Config: f.Config(), IntegerKeys: f.engine.Spec().IntegerKeys}
+}
+
 // Add implements [bloomgate.Set]. After an error the keys may or may not have been added.
 //
 // While a rebuild runs, Add succeeds even on a filter that is not ready; added then means that
