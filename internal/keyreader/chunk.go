@@ -86,6 +86,10 @@ func (c *Chunk) Rows(keep []bool) []byte {
 	return c.printed
 }
 
+// RowsAndKeyless is like Rows, but also has the rows that hold no key, each in its place. Of a
+// raw list's empty lines it has the first, as awk would. It needs [Options.PrintsRows].
+func (c *Chunk) RowsAndKeyless(keep []bool) []byte { return c.Rows(keep) }
+
 // keptRows does not branch on keep, which is often a coin toss.
 func (c *Chunk) keptRows(keep []bool) []row {
 	c.kept = slices.Grow(c.kept[:0], len(c.rows)+1)

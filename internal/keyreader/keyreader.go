@@ -33,6 +33,9 @@ type Options struct {
 	Encoding string
 	// SkipInvalid counts lines that cannot be read, where they would end the work.
 	SkipInvalid bool
+	// PrintsRows says that the caller prints the rows, as dedup and check do. A table's whole
+	// rows may then be the keys, and [Chunk.RowsAndKeyless] has the rows that hold no key.
+	PrintsRows bool
 	// PassEmptyLine makes [Chunk.Rows] include the first empty line of a list, as awk would.
 	PassEmptyLine bool
 	// MaxBytes, unless zero, bounds the size of each input after decompression.
