@@ -72,7 +72,7 @@ func ExampleList_Reload() {
 	if errors.Is(err, blocklist.ErrShrunk) {
 		fmt.Println(err)
 	}
-	// Output: rebuilding: the feed has shrunk from about 3 entries to 1: the list is unchanged; check the feed, or raise Options.MaxShrink
+	// Output: rebuilding: the list has shrunk from about 3 entries to 1: nothing was replaced; check the feed, or raise Options.MaxShrink
 }
 
 func ExampleSpam() {

@@ -10,11 +10,12 @@ import (
 	"sync/atomic"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // ErrShrunk means that a reload was refused, as its feed was empty or far smaller than the list.
-var ErrShrunk = errors.New("the feed has shrunk")
+var ErrShrunk = errs.ErrShrunk
 
 var errOutgrown = errors.New("the feed has outgrown the filter")
 
@@ -48,8 +49,8 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 		if capacity == 0 && l.outgrown(size) {
 			return errOutgrown
 		}
-		if err := l.checkShrink(size); err != nil {
-			return err
+		if err := errs.Shrunk(l.lastSeen.Count, size, cmp.Or(l.opts.MaxShrink, 0.5)); err != nil {
+			return fmt.Errorf("%w: nothing was replaced; check the feed, or raise Options.MaxShrink", err)
 		}
 		return add(l.reports.kept()...)
 	}
@@ -66,17 +67,6 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 
 func (l *List) outgrown(size uint64) bool {
 	return !l.lastSeen.Grow && l.lastSeen.Capacity != 0 && size > l.lastSeen.Capacity
-}
-
-func (l *List) checkShrink(size uint64) error {
-	const advice = "the list is unchanged; check the feed, or raise Options.MaxShrink"
-	switch most := cmp.Or(l.opts.MaxShrink, 0.5); {
-	case size == 0 && most < 1:
-		return fmt.Errorf("%w to nothing: %s", ErrShrunk, advice)
-	case float64(size) < (1-most)*float64(l.lastSeen.Count):
-		return fmt.Errorf("%w from about %d entries to %d: %s", ErrShrunk, l.lastSeen.Count, size, advice)
-	}
-	return nil
 }
 
 // measure passes a feed to add, and counts it as a filter counts: a range by its pieces, and a

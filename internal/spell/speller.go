@@ -128,7 +128,7 @@ func (s Speller) Spell(use Use, keys []string) (*Batch, error) {
 // Pour spells every key of a bloomgate.Source and passes the batches to store, which must be safe
 // for concurrent use and must not keep them.
 func (s Speller) Pour(ctx context.Context, source func(context.Context, func(...string) error) error, store func(*Batch)) error {
-	return Drain(ctx, source, func(_ context.Context, keys []string) error {
+	return Drain(WithSpeller(ctx, s), source, func(_ context.Context, keys []string) error {
 		batch, err := s.Spell(ToStore, keys)
 		if err == nil {
 			store(batch)
