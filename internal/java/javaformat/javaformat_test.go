@@ -112,7 +112,7 @@ func TestFile(t *testing.T) {
 }
 
 func build(t *testing.T, f flags, client redis.UniversalClient, capacity uint64, keys ...string) error {
-	return javaformat.BuildRedis(t.Context(), f, client, "f", capacity, 1e-6, func(filter javaformat.Filter) error {
+	return javaformat.ReplaceRedis(t.Context(), f, client, "f", capacity, 1e-6, false, func(filter javaformat.Filter) error {
 		_, err := filter.Add(t.Context(), keys...)
 		return err
 	})
@@ -133,7 +133,7 @@ func TestSurveyRedis(t *testing.T) {
 	}
 }
 
-func TestBuildRedisReplacesInOneStep(t *testing.T) {
+func TestReplaceRedisReplacesInOneStep(t *testing.T) {
 	cluster := testenv.Redis7.Cluster(t)
 	client, ctx := connect(t, cluster.Addrs...), t.Context()
 	for _, f := range []flags{redissonLongs, jdkBitmap} {
@@ -148,7 +148,7 @@ func TestBuildRedisReplacesInOneStep(t *testing.T) {
 		}
 		failure := errors.New("bad input")
 		for _, result := range []error{failure, nil} {
-			err := javaformat.BuildRedis(ctx, f, client, "f", 100, 1e-6, func(draft javaformat.Filter) error {
+			err := javaformat.ReplaceRedis(ctx, f, client, "f", 100, 1e-6, true, func(draft javaformat.Filter) error {
 				settest.Add(t, draft, "2")
 				holds(true, false)
 				return result
@@ -175,13 +175,13 @@ func TestBuildRedisReplacesInOneStep(t *testing.T) {
 	}
 }
 
-func TestBuildRedisBesideWriters(t *testing.T) {
+func TestReplaceRedisBesideWriters(t *testing.T) {
 	client, ctx := connect(t, testenv.Redis(t).Addr), t.Context()
 	for _, f := range []flags{redissonLongs, {Format: "java-bitmap", KeySerializer: "string"}} {
 		client.FlushAll(ctx)
 		live := func() javaformat.Filter { return must(javaformat.OpenRedis(ctx, f, client, "f")) }
 		during := func(event func()) error {
-			return javaformat.BuildRedis(ctx, f, client, "f", 100, 1e-6, func(draft javaformat.Filter) error {
+			return javaformat.ReplaceRedis(ctx, f, client, "f", 100, 1e-6, true, func(draft javaformat.Filter) error {
 				event()
 				_, err := draft.Add(ctx, "2")
 				return err
@@ -199,7 +199,6 @@ func TestBuildRedisBesideWriters(t *testing.T) {
 		if !errors.Is(err, bloomgate.ErrNotReady) || client.Exists(ctx, "f").Val() != 0 {
 			t.Errorf("%v: a build that missed an evicted add gives error %v", f, err)
 		}
-		client.SetBit(ctx, "f", 0, 1)
 		if err := build(t, f, client, 100, "4"); err != nil {
 			t.Fatalf("%v: the repair: %v", f, err)
 		}
@@ -207,7 +206,56 @@ func TestBuildRedisBesideWriters(t *testing.T) {
 	}
 }
 
-func TestBuildRedisKeepsOtherData(t *testing.T) {
+func TestReplaceRedisLosesNoKeyUnasked(t *testing.T) {
+	client, ctx := connect(t, testenv.Redis(t).Addr), t.Context()
+	for name, c := range map[string]struct {
+		input, meanwhile []string
+		shed             bool
+		err              error
+		holds            []bool // 1, 2 and 3, of which the old filter has 1
+	}{
+		"the input has every key":     {input: []string{"1", "2"}, holds: []bool{true, true, false}},
+		"an older export":             {input: []string{"2"}, err: javaformat.ErrWouldShed, holds: []bool{true, false, false}},
+		"no input":                    {err: javaformat.ErrWouldShed, holds: []bool{true, false, false}},
+		"an add that sets no new bit": {input: []string{"2"}, meanwhile: []string{"1"}, err: javaformat.ErrWouldShed, holds: []bool{true, false, false}},
+		"an add that sets bits":       {input: []string{"1", "2"}, meanwhile: []string{"3"}, holds: []bool{true, true, true}},
+		"shed":                        {input: []string{"2"}, shed: true, holds: []bool{false, true, false}},
+		"shed beside a writer":        {input: []string{"2"}, meanwhile: []string{"3"}, shed: true, holds: []bool{true, true, true}},
+	} {
+		for _, f := range []flags{redissonLongs, jdkBitmap} {
+			t.Run(name+"/"+f.Format, func(t *testing.T) {
+				client.FlushAll(ctx)
+				if err := build(t, f, client, 100, "1"); err != nil {
+					t.Fatal(err)
+				}
+				live := func() javaformat.Filter { return must(javaformat.OpenRedis(ctx, f, client, "f")) }
+				err := javaformat.ReplaceRedis(ctx, f, client, "f", 100, 1e-6, c.shed, func(draft javaformat.Filter) error {
+					settest.Add(t, draft, c.input...)
+					settest.Add(t, live(), c.meanwhile...)
+					return nil
+				})
+				if got := settest.Has(t, live(), "1", "2", "3"); !errors.Is(err, c.err) || !slices.Equal(got, c.holds) {
+					t.Errorf("the error is %v, and Has gives %v", err, got)
+				}
+			})
+		}
+	}
+}
+
+func TestRepairKeepsTheAddsSinceTheLoss(t *testing.T) {
+	client, ctx := connect(t, testenv.Redis(t).Addr), t.Context()
+	if err := build(t, redissonLongs, client, 100, "1"); err != nil {
+		t.Fatal(err)
+	}
+	client.Del(ctx, "f")
+	client.SetBit(ctx, "f", 0, 1) // Java's next add
+	if err := build(t, redissonLongs, client, 100, "2"); err != nil || client.GetBit(ctx, "f", 0).Val() != 1 {
+		t.Errorf("the error is %v, or Java's bit is gone", err)
+	}
+	settest.Members(t, must(javaformat.OpenRedis(ctx, redissonLongs, client, "f")), "2")
+}
+
+func TestReplaceRedisKeepsOtherData(t *testing.T) {
 	client := connect(t, testenv.Redis(t).Addr)
 	client.LPush(t.Context(), "f", "x")
 	if err := build(t, redissonLongs, client, 100, "1"); !errors.Is(err, bloomgate.ErrIncompatible) || client.LLen(t.Context(), "f").Val() != 1 {

@@ -92,13 +92,25 @@ func OpenRedis(ctx context.Context, f Flags, client redis.UniversalClient, name 
 	return filter, nil
 }
 
-// BuildRedis makes a filter under other keys, has fill add to it, and puts it in place in one
-// step. If anything fails, nothing changes. A bitmap has no use for the capacity or the rate.
-//
-// If others set bits in the old filter meanwhile, it keeps all of its keys. Running Redisson clients
-// keep the size that they first read, so BuildRedis refuses to replace a filter with one of another size.
+// BuildRedis is ReplaceRedis with shed.
 func BuildRedis(ctx context.Context, f Flags, client redis.UniversalClient, name string,
 	capacity uint64, rate float64, fill func(Filter) error,
+) error {
+	return ReplaceRedis(ctx, f, client, name, capacity, rate, true, fill)
+}
+
+// ErrWouldShed is ReplaceRedis's refusal to lose keys. The caller advises how to consent.
+var ErrWouldShed = redisbits.ErrWouldShed
+
+// ReplaceRedis makes a filter under other keys, has fill add to it, and puts it in place in one
+// step. If anything fails, nothing changes. A bitmap has no use for the capacity or the rate.
+// Running Redisson clients keep the size that they first read, so another size is refused.
+//
+// Without shed no key is lost, whenever it was added: the error wraps ErrWouldShed if the old
+// filter has keys that fill left out. With shed, an add that sets no new bit meanwhile can be
+// lost, so not even a database's scan implies it.
+func ReplaceRedis(ctx context.Context, f Flags, client redis.UniversalClient, name string,
+	capacity uint64, rate float64, shed bool, fill func(Filter) error,
 ) error {
 	f, err := f.usable(true, true)
 	if err != nil {
@@ -108,7 +120,7 @@ func BuildRedis(ctx context.Context, f Flags, client redis.UniversalClient, name
 	if err != nil {
 		return err
 	}
-	return place.Replace(ctx, func(draft redisbits.Place, made func() error) (err error) {
+	return place.Replace(ctx, shed, func(draft redisbits.Place, made func() error) (err error) {
 		var filter Filter
 		if f.Format == Bitmap {
 			filter, _, err = bitmapfilter.TryInit(ctx, draft)

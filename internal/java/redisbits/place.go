@@ -68,6 +68,7 @@ var refusals = map[string]struct {
 	"LOSTRECORDED": {bloomgate.ErrNotReady, "its bitmap was evicted or deleted, and begun again; fill it with bloomgate build, " +
 		"or if it is whole, delete the field bloomgateWitnesses of its config"},
 	"RACED":   {bloomgate.ErrNotReady, "it lost bits or changed its size during the build, which changed nothing; run that again"},
+	"SHED":    {ErrWouldShed, "it was not replaced"},
 	"TOOLONG": {bloomgate.ErrCorrupt, "its bitmap is longer than its size allows, so it was written with another size or by something else; delete it and fill it again"},
 
 	"WRONGTYPE": {bloomgate.ErrIncompatible, "its key holds something other than a bitmap; check the name"},

@@ -3,9 +3,13 @@ package redisbits
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"time"
 )
+
+// ErrWouldShed is Replace's refusal to lose keys.
+var ErrWouldShed = errors.New("the filter holds keys that the input lacks")
 
 // draftLife is how long a draft outlives a process that died while filling it.
 const draftLife = 24 * time.Hour
@@ -17,7 +21,7 @@ const draftLife = 24 * time.Hour
 // those to be shed, as they share bits. An add that sets no new bit leaves no trace in Redis.
 //
 // fill calls made once the draft's keys exist.
-func (p Place) Replace(ctx context.Context, fill func(draft Place, made func() error) error) error {
+func (p Place) Replace(ctx context.Context, shed bool, fill func(draft Place, made func() error) error) error {
 	const publish = `
 		local n = #KEYS / 2
 		for i = 1, n do
@@ -32,7 +36,15 @@ func (p Place) Replace(ctx context.Context, fill func(draft Place, made func() e
 				if redis.call('HGET', KEYS[2], field) ~= redis.call('HGET', KEYS[4], field) then return redis.error_reply('RACED -') end
 			end
 		end
-		if now > before then redis.call('BITOP', 'OR', KEYS[1], KEYS[1], KEYS[n + 1]) end
+		local shed, lost = ARGV[2] == '1', false
+		for bit in (n == 2 and redis.call('HGET', KEYS[4], 'bloomgateWitnesses') or ''):gmatch('%d+') do
+			lost = lost or redis.call('GETBIT', KEYS[3], bit) == 0
+		end
+		if now > (shed and before or 0) then
+			local own = redis.call('BITCOUNT', KEYS[1])
+			redis.call('BITOP', 'OR', KEYS[1], KEYS[1], KEYS[n + 1])
+			if not shed and not lost and redis.call('BITCOUNT', KEYS[1]) - own > now - before then return redis.error_reply('SHED -') end
+		end
 		for i = 1, n do
 			redis.call('RENAME', KEYS[i], KEYS[n + i])
 			redis.call('PERSIST', KEYS[n + i])
@@ -52,7 +64,7 @@ func (p Place) Replace(ctx context.Context, fill func(draft Place, made func() e
 	if err := fill(draft, func() error { return draft.Expire(ctx, draftLife) }); err != nil {
 		return err
 	}
-	return p.Wrap(p.Client.Eval(ctx, publish, append(draft.keys(), p.keys()...), before).Err())
+	return p.Wrap(p.Client.Eval(ctx, publish, append(draft.keys(), p.keys()...), before, shed).Err())
 }
 
 // Beside names a key in the same cluster slot as another, by Redisson's rule.
