@@ -16,7 +16,8 @@ func newAddCommand() *cobra.Command {
 		Long: `Add keys to a filter that build has made.
 
 Keys are spelled by the filter's own scheme. Commands that write one file take turns.
-On a pipe that stays open, add saves every 30 seconds, when another writer waits, and on Ctrl-C.`,
+On a pipe that stays open, add saves every 30 seconds, when another writer waits, on Ctrl-C,
+SIGTERM or SIGHUP, and before it stops at a bad line.`,
 		Example: `  bloomgate add users.bloom new-ids.txt
   bloomgate add phones.bloom --key '+86 138-0013-8000'
   tail -f reports.log | bloomgate add redis://localhost:6379/blocked`,

@@ -50,7 +50,11 @@ While it reads a pipe, it follows changes to the filter.`,
 			s.checkFill(ctx, place, filter) // many keys make a large file be read whole
 		}
 		s.Say("checked %s: %v maybe, %v no", keysRead(in), units.Count(maybe), units.Count(uint64(in.Totals.Keys)-maybe))
-		s.saySkipped(in)
+		if *absent {
+			s.sayPassed(in)
+		} else {
+			s.saySkipped(in)
+		}
 		if !printed {
 			return exitStatus(1)
 		}

@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/redisurl"
 )
 
 func newDedupCommand() *cobra.Command {
@@ -18,10 +21,12 @@ func newDedupCommand() *cobra.Command {
 		Long: `Print each line the first time it is seen, in input order.
 
 A repeat is never printed. A unique line is taken for a repeat, and dropped, at --rate.
-Without --capacity the filter grows with the input.
+The filter grows with the input, from --capacity if that is given. If it cannot grow,
+dedup stops with an error once it is full.
 
 --state remembers lines across runs, and makes its filter if there is none. It holds only
-lines that were written out, and is saved at the end and on Ctrl-C.`,
+lines that were written out, and is saved at the end and on Ctrl-C, but not if the reader
+of the output has left early, as head does.`,
 		Example: `  bloomgate dedup urls.txt.gz > unique.txt
   bloomgate dedup customers.csv --column email --scheme email
   tail -f access.log | bloomgate dedup --state seen.bloom --window 7d`,
@@ -30,7 +35,8 @@ lines that were written out, and is saved at the end and on Ctrl-C.`,
 	settings := recipeFlags(cmd, dedupRate)
 	flags := addInputFlags(cmd).withRows()
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) (err error) {
-		d := job.Dedup{Recipe: settings(), Out: s.out, Warn: s.Warn}
+		d := job.Dedup{Recipe: settings(), Out: s.out, Warn: s.Warn, Shared: redisurl.Is(*state)}
+		d.Interrupted = func() bool { return errors.Is(context.Cause(ctx), statusOf(syscall.SIGINT)) }
 		if cmd.Flags().Changed("state") {
 			if d.State, err = s.locateNative(*state); err != nil {
 				return err
@@ -43,11 +49,9 @@ lines that were written out, and is saved at the end and on Ctrl-C.`,
 			return err
 		}
 		s.Say("read %s, printed %v; %s", units.Count(d.Input.Totals.Keys).Of("line"), units.Count(d.Printed), dropped(d.MayHaveDropped()))
-		s.saySkipped(d.Input)
+		s.sayPassed(d.Input)
 		if d.State != nil {
 			s.warnIfOverfull(d.State.String(), *d.Info)
-		} else {
-			s.warnIfOverfull("the filter", *d.Info)
 		}
 		return err
 	})

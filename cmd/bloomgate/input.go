@@ -21,14 +21,13 @@ type inputFlags struct {
 	keys      []string
 	options   keyreader.Options
 	databases feed.Databases
-	printing  bool // the command prints rows
 }
 
 func addInputFlags(cmd *cobra.Command) *inputFlags {
 	f, flags := new(inputFlags), cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.keys, "key", nil, "give a `key` in place; repeat it for more")
-	flags.StringVar(&f.options.Column, "column", "", "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number")
+	flags.Var(&columnFlag{name: &f.options.Column}, "column", "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number")
 	flags.StringVar(&f.options.Encoding, "encoding", "", "the files' text encoding by `name`, such as gbk, if not UTF-8 or marked")
 	flags.BoolVar(&f.options.SkipInvalid, "skip-invalid", false, "count keys that cannot be read and go on, where they would stop the command")
 	quietFlag(cmd)
@@ -36,6 +35,23 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	complete(cmd, "column")
 	complete(cmd, "encoding", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le", "utf-16be")
 	return f
+}
+
+// columnFlag refuses a second column, where a plain flag would forget the first.
+type columnFlag struct {
+	name  *string
+	given bool
+}
+
+func (c *columnFlag) String() string { return *c.name }
+func (c *columnFlag) Type() string   { return "string" }
+
+func (c *columnFlag) Set(name string) error {
+	if c.given {
+		return fmt.Errorf("only one column can be read, and %q came first; run the command once for each", *c.name)
+	}
+	*c.name, c.given = name, true
+	return nil
 }
 
 func (f *inputFlags) withSQL(cmd *cobra.Command) *inputFlags {
@@ -47,7 +63,7 @@ func (f *inputFlags) withSQL(cmd *cobra.Command) *inputFlags {
 }
 
 func (f *inputFlags) withRows() *inputFlags {
-	f.printing = true
+	f.options.PrintsRows = true
 	return f
 }
 
@@ -73,10 +89,10 @@ func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	if typed {
 		s.Say("reading keys from the terminal; end with Ctrl-D")
 	}
-	if typed || f.printing && console.IsTerminal(s.out) { // a bar would run into the lines
+	if typed || f.options.PrintsRows && console.IsTerminal(s.out) { // a bar would run into the lines
 		in.Progress = func(int64, func() int64) func() { return func() {} }
 	}
-	if f.printing {
+	if f.options.PrintsRows {
 		if err := refuseOwnOutput(s, paths); err != nil {
 			return nil, err
 		}
@@ -108,6 +124,18 @@ func (s *session) saySkipped(in *feed.Input) {
 	if in.Totals.Empty > 0 && (in.Options.Column != "" || len(in.Databases.URLs) > 0) {
 		s.Say("skipped %s", units.Count(in.Totals.Empty).Of("empty cell"))
 	}
+	s.warnOfInvalid(in)
+}
+
+// sayPassed is saySkipped for a command that prints the rows without a key.
+func (s *session) sayPassed(in *feed.Input) {
+	if in.Totals.Empty > 0 && in.Options.Column != "" {
+		s.Say("passed %s through", units.Count(in.Totals.Empty).Of("empty cell"))
+	}
+	s.warnOfInvalid(in)
+}
+
+func (s *session) warnOfInvalid(in *feed.Input) {
 	if in.Totals.Invalid > 0 {
 		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), in.FirstInvalid())
 	}

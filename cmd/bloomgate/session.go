@@ -29,7 +29,7 @@ type session struct {
 	locations []location.Location
 }
 
-// action makes a command's RunE. The context ends at the first Ctrl-C or SIGTERM.
+// action makes a command's RunE. The context ends at the first Ctrl-C, SIGTERM or SIGHUP.
 func action(run func(ctx context.Context, s *session, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		quiet, _ := cmd.Flags().GetBool("quiet") // false for a command that has no summary
@@ -51,22 +51,28 @@ func action(run func(ctx context.Context, s *session, args []string) error) func
 }
 
 // untilSignal ends a context with the exit status that a shell gives a signal.
-// A second signal kills the process, which a save survives.
+// A second Ctrl-C or SIGTERM kills the process, which a save survives.
 func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
 	signal.Ignore(syscall.SIGPIPE) // a write then fails, and there is time to save
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
 		defer signal.Stop(signals)
 		select {
 		case caught := <-signals:
-			cancel(exitStatus(128 + int(caught.(syscall.Signal))))
+			signal.Ignore(syscall.SIGHUP) // a closing terminal and its shell each send one
+			cancel(statusOf(caught.(syscall.Signal)))
 		case <-ctx.Done():
 		}
 	}()
 	return ctx, func() { cancel(nil) }
 }
+
+func statusOf(caught syscall.Signal) exitStatus { return exitStatus(128 + int(caught)) }
 
 func (s *session) close() {
 	for _, place := range s.locations {

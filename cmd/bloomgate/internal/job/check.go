@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 )
 
 // Check prints the rows with a key that may be in a filter, or with absent those with none.
+// A row whose cell is empty has none.
 // It returns the number of keys that may be in it, and whether it printed a row.
 func Check(ctx context.Context, filter location.Filter, in *feed.Input, w io.Writer, absent bool) (found uint64, printed bool, err error) {
 	out := newOutput(ctx, w)
@@ -33,7 +35,12 @@ func Check(ctx context.Context, filter location.Filter, in *feed.Input, w io.Wri
 		if b.Chunk.Header != "" {
 			header = b.Chunk.Header
 		}
-		if !slices.Contains(b.Keep, true) {
+		rows := b.Chunk.Rows
+		if absent && in.Options.Column != "" { // a list's comments and empty lines are no rows
+			rows = b.Chunk.RowsAndKeyless
+		}
+		text := rows(b.Keep)
+		if !printed && !slices.Contains(b.Keep, true) && len(bytes.Trim(text, "\r\n")) == 0 || len(text) == 0 {
 			return nil
 		}
 		printed = true
@@ -41,7 +48,7 @@ func Check(ctx context.Context, filter location.Filter, in *feed.Input, w io.Wri
 			return err
 		}
 		header = ""
-		_, err := out.Write(b.Chunk.Rows(b.Keep))
+		_, err := out.Write(text)
 		return err
 	}
 	err = in.Each(ctx, filter.Speller(), spell.ToCheck, look, show)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,6 +22,10 @@ type Dedup struct {
 	Out    io.Writer
 	// State remembers keys across runs. It may be nil.
 	State location.Native
+	// Shared says that State is no file: an add lasts at once, and others may add at any time.
+	Shared bool
+	// Interrupted reports whether the context has ended by Ctrl-C.
+	Interrupted func() bool
 	// Warn is told at once of what a run that never ends could not report at its end.
 	Warn func(format string, args ...any)
 
@@ -44,7 +49,6 @@ const (
 
 // Run does the work. It sets Info if it succeeds, or if a signal ends it and nothing is lost.
 func (d *Dedup) Run(ctx context.Context) (err error) {
-	d.Input.Options.PassEmptyLine = true
 	if d.State != nil {
 		return d.runWithState(ctx)
 	}
@@ -62,10 +66,13 @@ func (d *Dedup) Run(ctx context.Context) (err error) {
 	if d.Recipe.Capacity == nil && !d.Input.Endless() { // sized by the input, whose keys will soon be on every page
 		filter.touch()
 	}
-	out := newOutput(ctx, d.Out)
-	err = d.Input.Each(ctx, speller, spell.ToStore, append(filter.steps(), func(b *feed.Batch) error {
+	out, whole := newOutput(ctx, d.Out), newGauge(d.spec)
+	err = d.Input.Each(ctx, speller, spell.ToStore, append(filter.steps(), func(b *feed.Batch) (full error) {
 		b.Keep = b.Any(b.Keep)
-		return d.print(out, b)
+		if !d.spec.Staged() { // otherwise each part has a gauge
+			full = whole.admit(b)
+		}
+		return cmp.Or(d.print(out, b), full)
 	})...)
 	if err == nil || errors.Is(err, context.Canceled) {
 		d.Info = new(filter.info())
@@ -75,7 +82,11 @@ func (d *Dedup) Run(ctx context.Context) (err error) {
 }
 
 func (d *Dedup) sized(ctx context.Context) (stage.Spec, error) {
-	spec, err := d.Recipe.Spec(nil)
+	settings := d.Recipe
+	if settings.Grow == nil && (settings.Counting == nil || !*settings.Counting) {
+		settings.Grow = new(true) // a capacity is only where it starts
+	}
+	spec, err := settings.Spec(nil)
 	if err != nil || d.Recipe.Capacity != nil {
 		return spec, err
 	}
@@ -101,26 +112,30 @@ func (d *Dedup) sized(ctx context.Context) (stage.Spec, error) {
 	return spec, nil
 }
 
-// print writes the rows of the keys in b.Keep. If it fails, Keep is left with those that went out.
-func (d *Dedup) print(out output, b *feed.Batch) error {
-	var written []byte
+// print writes the rows of the keys in b.Keep, and those that have no key. If it fails, Keep is
+// left with keys whose rows went out.
+func (d *Dedup) print(out *output, b *feed.Batch) error {
+	rows, written := b.Chunk.RowsAndKeyless(b.Keep), 0
 	_, err := out.Write([]byte(b.Chunk.Header))
 	if err == nil {
-		rows := b.Chunk.Rows(b.Keep)
-		var n int
-		n, err = out.Write(rows)
-		written = rows[:n]
+		written, err = out.Write(rows)
 	}
-	if err != nil {
-		unwritten := firstUnwritten(b, written)
-		clear(b.Keep[unwritten:])
-	}
-	before := d.Printed
+	dropLast(b, len(rows)-written)
 	d.Printed += uint64(block.CountTrue(b.Keep))
-	if limit := d.spec.Capacity; !d.spec.Grow && d.spec.Window == 0 && before <= limit && d.Printed > limit {
-		d.Warn("more unique lines than the capacity of %d: from here on, more and more of them will be dropped", limit)
-	}
 	return err
+}
+
+// dropLast takes out of b.Keep the keys whose rows may reach into the last bytes of its text.
+// Rows without a key count for nothing, so it may take out too many, and never too few.
+func dropLast(b *feed.Batch, bytes int) {
+	line := int64(-1)
+	for i := len(b.Keep) - 1; i >= 0 && (bytes > 0 || b.Chunk.Line(i) == line); i-- {
+		if b.Keep[i] && b.Chunk.Line(i) != line { // a row may hold several keys
+			line = b.Chunk.Line(i)
+			bytes -= len(b.Chunk.Row(i)) + len("\n")
+		}
+		b.Keep[i] = false
+	}
 }
 
 // MayHaveDropped bounds the expected number of unique keys that were taken for repeats. Each

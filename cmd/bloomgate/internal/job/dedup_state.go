@@ -1,12 +1,13 @@
 package job
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
@@ -16,6 +17,10 @@ import (
 )
 
 var errNeedsCapacity = errors.New("a filter that counts or does not grow needs --capacity, as more lines may come")
+
+// remeasureAfter times what a measurement took, a shared state is measured again for the keys
+// of other writers.
+const remeasureAfter = 50
 
 // runWithState looks, prints and only then adds. In the other order, a line that was added and
 // never written out would be lost for good; in this one the worst is that it comes out twice.
@@ -32,19 +37,46 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		d.Warn("%s exists, and keeps its capacity of %d", d.State, d.spec.Capacity)
 	}
 	var (
-		out     = newOutput(ctx, d.Out)
-		seen    digestSet
-		printed feed.Batch
-		e       = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true}
+		out       = newOutput(ctx, d.Out)
+		seen      digestSet
+		printed   feed.Batch
+		fill      = gauge{spec: d.spec, room: -1}
+		remeasure time.Time
+		e         = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true, keepsBeforeBadInput: d.Input.Endless()}
 	)
+	out.interrupted = d.Interrupted
+	if !d.Shared {
+		e.watch = out.checkReader
+		e.beforeSave = func() error {
+			fill.room = -1 // other writers take their turns after a save
+			return out.awaitReader(true)
+		}
+	}
 	err = e.run(ctx, d.Input.Feed, func(ctx context.Context, b *feed.Batch) error {
 		present, err := filter.Has(ctx, b)
 		if err != nil {
 			return err
 		}
 		b.Keep = negated(b.Keep[:0], present)
+		// A shared filter that cannot grow fails the add, and needs no measuring.
+		if start := time.Now(); !d.Shared && fill.due() || d.Shared && !d.spec.Grow && (fill.due() || start.After(remeasure)) {
+			info, err := filter.Info(ctx)
+			if err = cmp.Or(err, fill.measure(info)); err != nil {
+				return err
+			}
+			remeasure = time.Now().Add(remeasureAfter * time.Since(start))
+		}
 		seen.dropRepeats(b)
+		full, first := fill.admit(b), d.Printed == 0
 		printErr := d.print(out, b)
+		if ReaderGone(printErr) && !out.endedByInterrupt() {
+			return printErr
+		} else if d.Shared && printErr == nil {
+			// Lingering after every batch would take longer than the work.
+			if err := out.awaitReader(first); err != nil {
+				return err
+			}
+		}
 		remember := b // a window counts from a key's latest sighting
 		if printErr != nil || d.spec.Window == 0 {
 			remember = kept(&printed, b)
@@ -54,8 +86,14 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 				return err
 			}
 		}
-		return printErr
+		if ReaderGone(printErr) {
+			return context.Canceled
+		}
+		return cmp.Or(printErr, full)
 	})
+	if errors.Is(err, errFull) {
+		return fmt.Errorf("%s: %w", d.State, err)
+	}
 	if Finished(err, filter) {
 		d.Info = &bloomgate.Info{Rate: d.spec.Rate, RateNow: d.spec.Rate}
 		if !d.spec.Grow || filter.InfoIsCheap() { // one that grows keeps its promise
@@ -78,23 +116,6 @@ func kept(dst, b *feed.Batch) *feed.Batch {
 		}
 	}
 	return dst
-}
-
-// firstUnwritten finds the first key to keep whose row is not whole in written.
-func firstUnwritten(b *feed.Batch, written []byte) int {
-	line := int64(-1)
-	for i, keep := range b.Keep {
-		if !keep || b.Chunk.Line(i) == line { // a row may hold several keys
-			continue
-		}
-		line = b.Chunk.Line(i)
-		var whole bool
-		written, whole = bytes.CutPrefix(bytes.TrimLeft(written, "\r\n"), []byte(b.Chunk.Row(i)))
-		if !whole || bytes.IndexByte(written, '\n') < 0 {
-			return i
-		}
-	}
-	return len(b.Keep)
 }
 
 // digestSet finds the repeats within one batch. It is a table with linear probing, since

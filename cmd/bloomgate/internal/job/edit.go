@@ -15,16 +15,16 @@ import (
 
 // Add adds the input's keys and saves. It returns how many were new.
 func Add(ctx context.Context, filter location.Editor, in *feed.Input) (added uint64, err error) {
-	return change(ctx, filter, in, filter.Add)
+	return change(ctx, &edit{filter: filter, keepsBeforeBadInput: in.Endless()}, in, filter.Add)
 }
 
 // Remove removes the input's keys and saves. It returns how many were present.
 func Remove(ctx context.Context, filter location.Editor, in *feed.Input) (removed uint64, err error) {
-	return change(ctx, filter, in, filter.Remove)
+	return change(ctx, &edit{filter: filter}, in, filter.Remove)
 }
 
-func change(ctx context.Context, filter location.Editor, in *feed.Input, apply func(context.Context, *feed.Batch) ([]bool, error)) (changed uint64, err error) {
-	e := edit{filter: filter, endless: in.Endless(), keepsPart: in.Endless()}
+func change(ctx context.Context, e *edit, in *feed.Input, apply func(context.Context, *feed.Batch) ([]bool, error)) (changed uint64, err error) {
+	e.endless, e.keepsPart = in.Endless(), in.Endless()
 	err = e.run(ctx, in.Feed, func(ctx context.Context, b *feed.Batch) error {
 		answers, err := apply(ctx, b)
 		changed += uint64(block.CountTrue(answers))
@@ -44,8 +44,12 @@ type edit struct {
 	filter location.Editor
 	// endless input is also saved along the way, whenever the filter asks.
 	endless bool
-	// keepsPart saves the work so far when a signal or a closed pipe ends it.
+	// keepsPart saves the work so far when a signal or a full filter ends it.
 	keepsPart bool
+	// keepsBeforeBadInput saves it when the input fails, as a pipe cannot be read again.
+	keepsBeforeBadInput bool
+	// beforeSave, and watch at each savePoll, may end the edit unsaved. Either may be nil.
+	beforeSave, watch func() error
 
 	mu          sync.Mutex // held for a batch or a save
 	done, saved int        // keys
@@ -58,6 +62,7 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 	var (
 		saver   sync.WaitGroup
 		saveErr error
+		stepErr error
 	)
 	if e.endless {
 		saver.Go(func() {
@@ -68,8 +73,8 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 	err := keys(ctx, e.filter.Speller(), func(b *feed.Batch) error {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if err := step(ctx, b); err != nil {
-			return err
+		if stepErr = step(ctx, b); stepErr != nil {
+			return stepErr
 		}
 		if e.done += len(b.Keys); !e.filter.Unsaved() {
 			e.saved = e.done
@@ -79,7 +84,7 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 	stop()
 	saver.Wait()
 
-	cutShort := parent.Err() != nil && errors.Is(err, context.Canceled) || ReaderGone(err)
+	cutShort := parent.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, errFull)
 	switch {
 	case saveErr != nil:
 		err = saveErr
@@ -88,6 +93,10 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 			return err
 		}
 		err = saveErr
+	case stepErr == nil && e.keepsBeforeBadInput && e.done > e.saved:
+		if saveErr = e.save(parent); !ReaderGone(saveErr) { // which would pass for a good end
+			err = errors.Join(err, saveErr)
+		}
 	}
 	if e.saved > 0 {
 		return fmt.Errorf("%w; the filter keeps the changes of the first %s", err, units.Count(e.saved).Of("key"))
@@ -103,7 +112,10 @@ func (e *edit) saveWhenDue(ctx context.Context) (err error) {
 		case <-time.After(savePoll):
 		}
 		e.mu.Lock()
-		if ctx.Err() == nil && e.filter.SaveDue() {
+		if e.watch != nil {
+			err = e.watch()
+		}
+		if err == nil && ctx.Err() == nil && e.filter.SaveDue() {
 			err = e.save(ctx)
 		}
 		e.mu.Unlock()
@@ -112,6 +124,11 @@ func (e *edit) saveWhenDue(ctx context.Context) (err error) {
 }
 
 func (e *edit) save(ctx context.Context) error {
+	if e.beforeSave != nil {
+		if err := e.beforeSave(); err != nil {
+			return err
+		}
+	}
 	if e.keepsPart {
 		ctx = context.WithoutCancel(ctx)
 	}

@@ -25,6 +25,9 @@ const (
 	piece = 64 << 10
 	// grace is how long a write may go on after a signal.
 	grace = time.Second
+	// linger is how long a reader gets to leave after its last read, as head reads more than it
+	// uses, and how long Ctrl-C may take to arrive after it has ended the reader.
+	linger = 200 * time.Millisecond
 )
 
 // output is standard output, with writes that a signal can give up: a pipe's reader may have
@@ -33,24 +36,68 @@ type output struct {
 	ctx    context.Context
 	w      io.Writer
 	stalls bool
+
+	pipe        *os.File    // w, if it is a pipe
+	inDoubt     atomic.Bool // it has had writes since awaitReader
+	interrupted func() bool // whether ctx has ended by Ctrl-C
 }
 
-func newOutput(ctx context.Context, w io.Writer) output {
-	o := output{ctx: ctx, w: w, stalls: true}
+func newOutput(ctx context.Context, w io.Writer) *output {
+	o := &output{ctx: ctx, w: w, stalls: true}
 	if file, ok := w.(*os.File); ok {
 		info, err := file.Stat()
 		o.stalls = err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+		if err == nil && info.Mode()&fs.ModeNamedPipe != 0 && seesPipes {
+			o.pipe = file
+		}
 	}
 	return o
 }
 
+// awaitReader waits until a pipe's reader has taken all that was written, or a signal comes. A
+// write only fills the pipe's buffer, and succeeds although the reader may never get that far.
+func (o *output) awaitReader(thenLinger bool) error {
+	if o.pipe == nil || !o.inDoubt.Load() {
+		return nil
+	}
+	for pause := time.Millisecond; o.ctx.Err() == nil && unread(o.pipe) > 0; pause = min(2*pause, linger) {
+		if closedWithin(o.pipe, pause) {
+			break
+		}
+	}
+	if thenLinger && o.ctx.Err() == nil {
+		closedWithin(o.pipe, linger)
+	}
+	err := o.checkReader()
+	o.inDoubt.Store(err != nil)
+	return err
+}
+
+// checkReader fails as a write would if the reader has left, perhaps without some lines.
+func (o *output) checkReader() error {
+	if o.pipe == nil || !o.inDoubt.Load() || !closedWithin(o.pipe, 0) || o.endedByInterrupt() {
+		return nil
+	}
+	return &fs.PathError{Op: "write", Path: o.pipe.Name(), Err: syscall.EPIPE}
+}
+
+// endedByInterrupt reports whether it was Ctrl-C that made the reader leave.
+func (o *output) endedByInterrupt() bool {
+	select {
+	case <-o.ctx.Done():
+	case <-time.After(linger):
+	}
+	return o.interrupted()
+}
+
 // Write returns how many bytes are known to have gone out. No write may follow an error.
-func (o output) Write(text []byte) (int, error) {
+func (o *output) Write(text []byte) (int, error) {
 	if len(text) == 0 {
 		return 0, nil
 	} else if !o.stalls {
 		return o.w.Write(text)
 	}
+	o.inDoubt.Store(true)
 	var written atomic.Int64
 	done := make(chan error, 1)
 	go func() {

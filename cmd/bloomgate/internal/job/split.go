@@ -45,17 +45,24 @@ func newSplit(spec stage.Spec) (split, error) {
 	return s, nil
 }
 
-// steps add a batch, and leave in its Keep whether each digest was new.
+// steps add a batch, and leave in its Keep whether each digest was new. A batch that takes a
+// part with stages above its rate goes no further.
 func (s split) steps() (steps []feed.Step) {
 	for share, part := range s {
+		fill := newGauge(part.Spec())
 		steps = append(steps, func(b *feed.Batch) error {
 			if share == 0 {
 				b.Keep = slices.Grow(b.Keep[:0], len(b.Digests))[:len(b.Digests)]
 			}
+			var all, fresh int
 			if len(s) == 1 {
 				part.AddMany(b.Digests, b.Keep)
+				all, fresh = len(b.Digests), block.CountTrue(b.Keep)
 			} else {
-				s.addShare(b, share)
+				all, fresh = s.addShare(b, share)
+			}
+			if fill.took(all, fresh); fill.due() && fill.spec.Staged() {
+				return fill.measure(bloomgate.Info(part.Info()))
 			}
 			return nil
 		})
@@ -65,7 +72,7 @@ func (s split) steps() (steps []feed.Step) {
 
 // addShare adds the digests that belong to one part. Its buffers are on the stack: batches come
 // from every core in turn, so buffers kept with the part would always be in another core's cache.
-func (s split) addShare(b *feed.Batch, share int) {
+func (s split) addShare(b *feed.Batch, share int) (mine, fresh int) {
 	var (
 		digests [block.Round]block.Digest
 		places  [block.Round]int32 // of digests, in their batch
@@ -85,7 +92,9 @@ func (s split) addShare(b *feed.Batch, share int) {
 		for i, place := range places[:n] {
 			keep[place] = added[i]
 		}
+		mine, fresh = mine+n, fresh+block.CountTrue(added[:n])
 	}
+	return mine, fresh
 }
 
 // touch takes the parts' memory side by side, before any add. The first adds would take it in turn.
