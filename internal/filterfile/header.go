@@ -22,7 +22,8 @@ import (
 const Magic = "\x89BGF\r\n\x1a\n"
 
 const (
-	version      = 1
+	// A file has version 2 only if it needs the one field that this adds, Header.Lead.
+	leadVersion  = 2
 	checksumSize = 8
 	hash64       = 1
 	hash128      = 2
@@ -37,6 +38,20 @@ var le = binary.LittleEndian
 type Header struct {
 	Spec   stage.Spec
 	Stages []stage.Stage
+	Lead   int64 // see stage.Spec.Lead
+}
+
+// Time is the time by which the stages expire when the wall clock shows now.
+func (h Header) Time(now int64) int64 {
+	if len(h.Stages) == 0 {
+		return now
+	}
+	return now + h.Spec.Lead(h.Stages[len(h.Stages)-1], h.Lead, now)
+}
+
+// Expired reports whether no stage is left when the wall clock shows now.
+func (h Header) Expired(now int64) bool {
+	return len(h.Stages) == 0 || h.Spec.Expired(h.Stages[len(h.Stages)-1], h.Time(now))
 }
 
 // preamble and its checksum are the first 64 bytes. Later versions keep the magic, the version
@@ -80,7 +95,7 @@ func (h Header) ShardWords(st stage.Stage) int {
 func (h Header) preamble() preamble {
 	s := h.Spec
 	return preamble{
-		Magic: [8]byte([]byte(Magic)), Version: version, CellBits: uint8(h.cellBits()),
+		Magic: [8]byte([]byte(Magic)), Version: uint16(1 + block.One(h.Lead != 0)), CellBits: uint8(h.cellBits()),
 		IntegerKeys: uint8(block.One(s.IntegerKeys)), Hash: uint8(hash64 + block.One(s.WideHash)), Grow: uint8(block.One(s.Grow)),
 		SchemeBytes: uint16(len(s.Scheme)), Stages: uint32(len(h.Stages)), Tries: uint32(s.Tries),
 		Seed: s.Seed, Capacity: s.Capacity, Rate: s.Rate, Window: int64(s.Window),
@@ -96,6 +111,9 @@ func (h Header) Encode() []byte {
 		g := st.Geometry
 		out, _ = binary.Append(out, le, stageRecord{g.Shards, uint32(g.PartBlocks), uint32(g.Probes), st.Capacity, st.Slice})
 	}
+	if h.Lead != 0 {
+		out = le.AppendUint64(out, uint64(h.Lead))
+	}
 	return le.AppendUint64(out, xxh3.Hash(out))
 }
 
@@ -106,7 +124,8 @@ func ReadHeader(r io.Reader) (Header, error) {
 		return Header{}, err
 	}
 	records := make([]stageRecord, p.Stages)
-	rest := make([]byte, int(p.SchemeBytes)+binary.Size(records)+checksumSize)
+	leadAt, hasLead := int(p.SchemeBytes)+binary.Size(records), p.Version == leadVersion && p.Window != 0
+	rest := make([]byte, leadAt+8*block.One(hasLead)+checksumSize)
 	if _, err := io.ReadFull(r, rest); err != nil {
 		return Header{}, cutShort(err)
 	}
@@ -124,6 +143,9 @@ func ReadHeader(r io.Reader) (Header, error) {
 		Kind:     stage.Kind{Counting: p.CellBits == block.CounterBits, IntegerKeys: p.IntegerKeys == 1},
 		WideHash: p.Hash == hash128, Tries: int(min(p.Tries, math.MaxInt32)),
 	}}
+	if hasLead {
+		h.Lead = max(int64(le.Uint64(rest[leadAt:])), 0)
+	}
 	for _, rec := range records {
 		g := block.Geometry{Shards: rec.Shards, PartBlocks: uint64(rec.PartBlocks), Probes: int(min(rec.Probes, math.MaxInt32))}
 		h.Stages = append(h.Stages, stage.Stage{Geometry: g, Capacity: rec.Capacity, Slice: rec.Slice})
@@ -156,9 +178,9 @@ func readPreamble(r io.Reader) (p preamble, raw []byte, err error) {
 	if _, err := binary.Decode(raw, le, &p); err != nil {
 		return p, nil, err
 	}
-	if p.Version != version {
-		return p, nil, fmt.Errorf("%w: it has format version %d and this release reads %d; upgrade bloomgate",
-			errs.Incompatible, p.Version, version)
+	if p.Version > leadVersion {
+		return p, nil, fmt.Errorf("%w: it has format version %d and this release reads up to %d; upgrade bloomgate",
+			errs.Incompatible, p.Version, leadVersion)
 	}
 	if p.Stages > stage.MaxStages {
 		return p, nil, damaged("its header claims too many stages")

@@ -1,35 +1,47 @@
 package memfilter
 
 import (
-	"sync/atomic"
 	"time"
+
+	"github.com/bloomgate/bloomgate/internal/filterfile"
+	"github.com/bloomgate/bloomgate/internal/stage"
 )
+
+// A windowed filter has a time of its own. It is set once, by the wall clock and the stored
+// stages, and then goes at the monotonic clock's pace, so no step of the wall clock ages a key.
+// Stages are dated by the wall clock again when they leave the filter.
 
 // Clock gives the time in Unix nanoseconds. Only windowed filters ask it.
 type Clock func() int64
 
-// SystemClock follows the wall clock forward, so time passes while a filter is on disk or the
-// machine sleeps. When the wall clock steps back it goes on at the monotonic clock's pace:
-// keys added meanwhile would otherwise be dated too early, and expire too soon.
+// wallClock is a variable so that tests can set it wrong.
+var wallClock Clock = func() int64 { return time.Now().UnixNano() }
+
+// SystemClock starts at the wall clock's time and then ignores its steps. It may stand still
+// while the machine sleeps, so its readings must not be stored.
 func SystemClock() Clock {
-	start := time.Now()
-	return neverBack(func() (wall, elapsed int64) {
-		now := time.Now()
-		return now.UnixNano(), int64(now.Sub(start))
-	})
+	wall, start := wallClock(), time.Now()
+	return func() int64 { return wall + int64(time.Since(start)) }
 }
 
-func neverBack(read func() (wall, elapsed int64)) Clock {
-	var epoch atomic.Int64 // the latest wall time that elapsed time 0 has been seen to mean
-	return func() int64 {
-		wall, elapsed := read()
-		for {
-			known := epoch.Load()
-			if wall-elapsed <= known {
-				return known + elapsed
-			}
-			epoch.CompareAndSwap(known, wall-elapsed)
-		}
+// UseSystemClock ends a replay, for which the filter was given a clock of recorded times.
+// Nothing else may be using the filter.
+func (f *Filter) UseSystemClock() { f.setClock(nil, f.lead) }
+
+func (f *Filter) setClock(clock Clock, storedLead int64) {
+	if f.spec.Window == 0 {
+		return
+	}
+	if f.clock, f.wall, f.lead = clock, clock, 0; clock == nil {
+		f.clock, f.wall = SystemClock(), wallClock
+	}
+	parts, now := *f.parts.Load(), f.clock()
+	if len(parts) == 0 {
+		return
+	}
+	header := filterfile.Header{Spec: f.spec, Stages: stagesOf(parts), Lead: storedLead}
+	if f.lead = header.Time(now) - now; clock == nil && header.Expired(now) {
+		f.expired.Store(&expired{header, parts, now + int64(f.spec.Window)})
 	}
 }
 
@@ -37,5 +49,40 @@ func (f *Filter) now() int64 {
 	if f.spec.Window == 0 {
 		return 0
 	}
-	return f.clock()
+	if old := f.expired.Load(); old != nil {
+		f.reconsider(old)
+	}
+	return f.clock() + f.lead
+}
+
+func (f *Filter) wallTime() int64 {
+	if f.spec.Window == 0 {
+		return 0
+	}
+	return f.wall()
+}
+
+// expired is a stored filter that had nothing left when it was read. The wall clock may have
+// been far ahead, so it is kept for a window in case that comes back.
+type expired struct {
+	filterfile.Header
+	parts []*part
+	until int64
+}
+
+func (f *Filter) reconsider(old *expired) {
+	if f.clock() > old.until {
+		f.expired.Store(nil)
+	} else if !old.Expired(f.wall()) && f.expired.CompareAndSwap(old, nil) {
+		_ = f.Merge(assemble(f.spec, f.wall, old.parts, old.Lead)) // without memory they stay expired
+	}
+}
+
+// dated gives the stages of parts for a clock that is ahead of their filter's, or behind if negative.
+func (f *Filter) dated(parts []*part, ahead int64) []stage.Stage {
+	stages, shift := stagesOf(parts), f.spec.Shift(ahead)
+	for i := range stages {
+		stages[i].Slice += shift
+	}
+	return stages
 }

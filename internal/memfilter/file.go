@@ -11,8 +11,11 @@ import (
 // WriteTo writes the filter as a file. Adds may go on meanwhile: every one that ended before
 // the call is in the file.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) {
-	parts := f.live(f.now())
-	header := filterfile.Header{Spec: f.spec, Stages: stagesOf(parts)}
+	now, wall := f.now(), f.wallTime()
+	parts := f.live(now)
+	// Stages are never dated back for a wall clock that is behind: it may be the wrong one.
+	header := filterfile.Header{Spec: f.spec, Stages: f.dated(parts, max(wall-now, 0)), Lead: max(now-wall, 0)}
+	header.Lead = header.Time(wall) - wall
 	return filterfile.Write(w, header, func(dst []uint64, stage int, shard uint64) error {
 		parts[stage].cells().CopyShard(dst, shard)
 		return nil
@@ -74,9 +77,5 @@ func ReadRest(r io.Reader, header filterfile.Header, clock Clock) (*Filter, erro
 	if err != nil {
 		return nil, err
 	}
-	f := assemble(header.Spec, clock, parts)
-	if len(parts) > 0 {
-		f.recount(parts[len(parts)-1])
-	}
-	return f, nil
+	return assemble(header.Spec, clock, parts, header.Lead), nil
 }

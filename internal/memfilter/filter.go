@@ -17,8 +17,11 @@ import (
 
 // Filter is safe for concurrent use.
 type Filter struct {
-	spec  stage.Spec
-	clock Clock
+	spec stage.Spec
+	// The filter's own time is clock and lead. Whoever reads its stages goes by wall.
+	clock, wall Clock
+	lead        int64
+	expired     atomic.Pointer[expired]
 	// parts is replaced, never changed, so lookups need no lock.
 	parts atomic.Pointer[[]*part]
 	// adding is shared by adds and taken whole to replace parts. Otherwise two racers could
@@ -64,7 +67,7 @@ func newPart(spec stage.Spec, st stage.Stage) (p *part, err error) {
 
 // New makes an empty filter. A nil clock is the system's.
 func New(spec stage.Spec, clock Clock) (*Filter, error) {
-	f := assemble(spec, clock, nil)
+	f := assemble(spec, clock, nil, 0)
 	first, err := f.nextPart(nil, f.now())
 	if err != nil {
 		return nil, err
@@ -73,12 +76,23 @@ func New(spec stage.Spec, clock Clock) (*Filter, error) {
 	return f, nil
 }
 
-func assemble(spec stage.Spec, clock Clock, parts []*part) *Filter {
-	if clock == nil && spec.Window != 0 {
-		clock = SystemClock()
+// FromTables makes a filter of stages and their bits, which it keeps: the reverse of Stages.
+// The spec must not be a counting one. A nil clock is the system's.
+func FromTables(spec stage.Spec, clock Clock, stages []stage.Stage, tables []*block.Table) *Filter {
+	parts := make([]*part, len(stages))
+	for i, st := range stages {
+		parts[i] = &part{Stage: st, table: tables[i]}
 	}
-	f := &Filter{spec: spec, clock: clock}
+	return assemble(spec, clock, parts, 0)
+}
+
+func assemble(spec stage.Spec, clock Clock, parts []*part, storedLead int64) *Filter {
+	f := &Filter{spec: spec}
 	f.parts.Store(&parts)
+	f.setClock(clock, storedLead)
+	if len(parts) > 0 {
+		f.recount(parts[len(parts)-1])
+	}
 	return f
 }
 
@@ -96,14 +110,16 @@ func (f *Filter) Table() *block.Table {
 
 func (f *Filter) only() *part { return (*f.parts.Load())[0] }
 
-// Stages lists the live stages, oldest first, and their bits, which are not to be changed.
+// Stages lists the live stages, oldest first and dated by the wall clock, and their bits, which
+// are not to be changed.
 func (f *Filter) Stages() ([]stage.Stage, []*block.Table) {
-	parts := f.live(f.now())
+	now := f.now()
+	parts := f.live(now)
 	tables := make([]*block.Table, len(parts))
 	for i, p := range parts {
 		tables[i] = p.table
 	}
-	return stagesOf(parts), tables
+	return f.dated(parts, f.wallTime()-now), tables
 }
 
 func stagesOf(parts []*part) []stage.Stage {

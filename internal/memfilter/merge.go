@@ -13,20 +13,21 @@ func (f *Filter) Merge(other *Filter) error {
 	if err := f.spec.CheckMerge(other.spec); err != nil {
 		return err
 	}
+	theirs, now := other.now(), f.now()
 	f.adding.Lock()
 	defer f.adding.Unlock()
-	now := f.now()
 	parts := slices.Clone(f.unexpired(*f.parts.Load(), now))
-	sources := f.unexpired(*other.parts.Load(), now)
+	sources := other.unexpired(*other.parts.Load(), theirs)
+	stages := other.dated(sources, now-theirs)
 	targets := make([]*part, len(sources))
 	at := 0
-	for i, source := range sources {
+	for i, source := range stages {
 		// The nth stage of a slice goes into the nth stage of that slice.
-		if at++; i == 0 || source.Slice != sources[i-1].Slice {
+		if at++; i == 0 || source.Slice != stages[i-1].Slice {
 			at, _ = slices.BinarySearchFunc(parts, source.Slice, func(p *part, slice int64) int { return cmp.Compare(p.Slice, slice) })
 		}
 		if at == len(parts) || parts[at].Slice != source.Slice {
-			p, err := newPart(f.spec, source.Stage)
+			p, err := newPart(f.spec, source)
 			if err != nil {
 				return err
 			}
@@ -64,5 +65,5 @@ func (f *Filter) Plain() (*Filter, error) {
 		return nil, err
 	}
 	copyCells(p.table.LoadShard, source.table, source.Geometry.Shards)
-	return assemble(spec, nil, []*part{p}), nil
+	return assemble(spec, nil, []*part{p}, 0), nil
 }

@@ -195,18 +195,6 @@ func TestOneWinnerWhileSlicesTurnAndGrow(t *testing.T) {
 	}
 }
 
-func TestClockGoesOnWhenTheWallStepsBack(t *testing.T) {
-	var wall, elapsed int64
-	clock := neverBack(func() (int64, int64) { return wall, elapsed })
-	for _, step := range []struct{ wall, elapsed, want int64 }{
-		{1000, 0, 1000}, {1010, 10, 1010}, {20, 20, 1020}, {30, 30, 1030}, {1040, 40, 1040}, {5000, 50, 5000}, {1060, 60, 5010},
-	} {
-		if wall, elapsed = step.wall, step.elapsed; clock() != step.want {
-			t.Errorf("%+v: got %d", step, clock())
-		}
-	}
-}
-
 func TestNoMemoryForAStageLosesNothing(t *testing.T) {
 	for _, cfg := range []stage.Config{{Rate: 0.01, Grow: true}, {Rate: 0.01, Window: time.Hour}} {
 		var now int64

@@ -18,9 +18,6 @@ type Stage struct {
 }
 
 const (
-	// liveSlices are the current half-window and the two before it. A key added at the very
-	// end of its slice so stays for one window, and one added at the start for 1.5.
-	liveSlices = 3
 	// firstShare of a growing filter's rate goes to its first stage. Most never grow, and
 	// pay 0.5 bits a key for being able to, where an even split would cost 1.6.
 	firstShare = 0.8
@@ -31,32 +28,6 @@ const (
 	// MaxStages is more than any filter reaches, and bounds what a stored list may claim.
 	MaxStages = 1024
 )
-
-// SliceAt is the slice that a time, in Unix nanoseconds, falls in.
-func (s Spec) SliceAt(now int64) int64 {
-	if s.Window == 0 {
-		return 0
-	}
-	return max(now, 0) / s.sliceLength()
-}
-
-// sliceLength rounds up, so that two slices are never short of a window.
-func (s Spec) sliceLength() int64 { return (int64(s.Window) + 1) / 2 }
-
-// SliceEnd is the time from which a windowed filter's adds need a slice later than st's.
-func (s Spec) SliceEnd(st Stage) int64 { return (st.Slice + 1) * s.sliceLength() }
-
-// Expiry is the time from which a windowed filter's lookups leave st out.
-func (s Spec) Expiry(st Stage) int64 { return (st.Slice + liveSlices) * s.sliceLength() }
-
-// Expired reports whether all of st's keys have had their window.
-func (s Spec) Expired(st Stage, now int64) bool {
-	return s.Window != 0 && s.SliceAt(now)-st.Slice >= liveSlices
-}
-
-// Current reports whether adds may still go to last, the newest stage. When the clock has
-// stepped back they do, which keeps keys longer and never shorter.
-func (s Spec) Current(last Stage, now int64) bool { return last.Slice >= s.SliceAt(now) }
 
 // Next is the stage to append to stages: the first of a new slice if none is current, and
 // otherwise a larger one for the same slice. The error is block.ErrTooLarge.
