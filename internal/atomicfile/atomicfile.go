@@ -18,7 +18,7 @@ import (
 const partialMark = ".partial-"
 
 // Write replaces the file at path with content, and returns once that is on disk.
-// An existing file keeps its permissions, and a symbolic link its target.
+// An existing file keeps who may use it, and a symbolic link its target.
 func Write(path string, content io.WriterTo) error {
 	if err := replace(Resolve(path), content); err != nil {
 		return fmt.Errorf("saving %s: %w", path, err)
@@ -42,11 +42,15 @@ func replace(path string, content io.WriterTo) error {
 		return err
 	}
 	partial := filepath.Join(filepath.Dir(path), partialPrefix(path)+rand.Text()[:10])
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = 0o600 // nobody may open it before it has the old one's permissions
+	}
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(file, old, content), file.Close()); err == nil {
+	if err = errors.Join(fill(file, path, old, content), file.Close()); err == nil {
 		err = os.Rename(partial, path)
 	}
 	if err != nil {
@@ -55,9 +59,9 @@ func replace(path string, content io.WriterTo) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-func fill(file *os.File, old fs.FileInfo, content io.WriterTo) error {
+func fill(file *os.File, path string, old fs.FileInfo, content io.WriterTo) error {
 	if old != nil {
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
+		if err := errors.Join(keepACL(file, path), file.Chmod(old.Mode().Perm()), keepOwner(file, old)); err != nil {
 			return err
 		}
 	}

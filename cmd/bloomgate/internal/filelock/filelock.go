@@ -4,7 +4,9 @@ package filelock
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -16,6 +18,8 @@ const (
 	retry = 10 * time.Millisecond
 	// patience is how long a wait may last before it is worth a message.
 	patience = 2 * time.Second
+	// maxFailures is how often in a row a lock's file may fail to open.
+	maxFailures = 200
 )
 
 // Lock is one process's turn. It is not safe for concurrent use.
@@ -56,11 +60,20 @@ func (l *Lock) Wanted() bool {
 func (l *Lock) Release() { drop(l.turn) }
 
 func take(ctx context.Context, path string) (*flock.Flock, error) {
-	for {
-		lock := flock.New(path, flock.SetPermissions(0o666))
-		if _, err := lock.TryLockContext(ctx, retry); err != nil {
+	for failures := 0; ; {
+		if err := create(path); err != nil {
 			return nil, fmt.Errorf("taking the writer's lock: %w", err)
 		}
+		lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+		switch _, err := lock.TryLockContext(ctx, retry); {
+		case (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) && failures < maxFailures:
+			failures++
+			time.Sleep(retry) // its holder has just removed it, or its maker is about to open it to all
+			continue
+		case err != nil:
+			return nil, fmt.Errorf("taking the writer's lock: %w", err)
+		}
+		failures = 0
 		// The last holder removes the file. A lock on a file that has lost its name excludes nobody.
 		locked, err := lock.Stat()
 		if named, missing := os.Stat(path); err == nil && missing == nil && os.SameFile(locked, named) {
@@ -71,6 +84,18 @@ func take(ctx context.Context, path string) (*flock.Flock, error) {
 			return nil, err
 		}
 	}
+}
+
+// create makes an empty file that all may lock, whatever the umask: root's must not shut a service out.
+func create(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_ = file.Chmod(0o666) // some file systems have no modes
+	return file.Close()
 }
 
 func drop(lock *flock.Flock) {
