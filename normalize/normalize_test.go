@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nyaruka/phonenumbers"
+
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/settest"
 	"github.com/bloomgate/bloomgate/normalize"
 )
 
@@ -120,6 +123,40 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+// adblockPatterns match some URLs. Read as hosts they would block a whole site, or all of .com.
+var adblockPatterns = []string{".com/promo/", ".com/", ".co.uk/ads/", " ．com/promo/", ".com:8080/", ".com:8080", "*.com/promo/", "com/promo/", "ads/banner.gif",
+	".example.com/ads/", "example.com/ads/*", "example.com/ad^", "example.com/a.js$script", "example.com/a.gif|", "example.com/a##.ad",
+	"https://example.com/ads/*", "https://example.com/ad^$third-party"}
+
+func TestAPatternIsNoEntryButAnyURLCanBeChecked(t *testing.T) {
+	set := newSet(normalize.Domain, 10, 1e-9)
+	if _, err := set.Add(t.Context(), ".com/promo/"); !errors.Is(err, bloomgate.ErrInvalidKey) {
+		t.Errorf("adding a pattern: %v", err)
+	}
+	settest.Add(t, set, "example.com/a", "localhost", "*.example.org/*", "*.example.net:443", "https://example.edu/a$b|c")
+	settest.Members(t, set, "https://example.com/web/*/^", "example.com/a$b", "localhost/a", "a.example.org", "a.example.net", "example.edu")
+	if settest.Has(t, set, "other.com")[0] {
+		t.Error("all of .com is listed")
+	}
+}
+
+func TestShortCodesAreNotJoinedAndRealNumbersAreRead(t *testing.T) {
+	for _, codes := range must(phonenumbers.ShortNumberMetadataCollection()).GetMetadata() {
+		region, code := codes.GetId(), codes.GetEmergency().GetExampleNumber()
+		if !phonenumbers.GetSupportedRegions()[region] || code == "" || code[0] == '0' {
+			continue
+		}
+		if got, err := normalize.Key(normalize.Phone(region), code+" "+code); err == nil && region != "AD" /* where it is a number */ {
+			t.Errorf("%s: two of %s are %s", region, code, got)
+		}
+	}
+	for region, number := range map[string]string{"CN": "955 88", "AD": "110 110", "CH": "848 712 449", "NZ": "802 351 911"} {
+		if _, err := normalize.Key(normalize.Phone(region), number); err != nil {
+			t.Errorf("%s: %v", region, err)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	long := strings.Repeat("1", 1<<20)
 	for scheme, causes := range map[string]map[string][]string{
@@ -145,6 +182,7 @@ func TestRefusals(t *testing.T) {
 			"two numbers":   {"010-12345678/79"},
 			"negative":      {"-7875"},
 			"too many":      {"13800138000 13900139000"},
+			"short codes":   {"95588 10086", "95588/95533", "110 120 119", "９５５８８　１００８６"},
 			"too few":       {"1", "+86"},
 			"country code":  {"+999 1234567"},
 			"no digits":     {"()"},
@@ -160,13 +198,16 @@ func TestRefusals(t *testing.T) {
 		normalize.Domain: {
 			"cannot hold": {"0.0.0.0 example.com", "example.com,x", "#N/A"}, "can only start": {"ads*.example.com", "*"},
 			"email scheme": {"ann@example.com"}, "ip scheme": {"192.0.2.0/24"},
-			"between dots": {"a..example", ".", strings.Repeat("a", 64) + ".example", strings.Repeat("a.", 127) + "a"},
-			"longer than":  {long}, "empty": {""},
+			"part of a URL": adblockPatterns,
+			"between dots":  {"a..example", ".", strings.Repeat("a", 64) + ".example", strings.Repeat("a.", 127) + "a"},
+			"longer than":   {long}, "empty": {""},
 		},
 		normalize.Email: {
 			"neither": {"ann", "Ann Lee", "#N/A"}, "not one mail address": {"ann@", "a@example.com, b@example.com", "a b@example.com", "a@b@example.com"},
 			"subdomains option": {"*.example.com"}, "longer than": {long}, "empty": {""},
 		},
+		normalize.DomainWithSubdomains: {"part of a URL": adblockPatterns},
+		normalize.EmailWithSubdomains:  {"": adblockPatterns},
 	} {
 		t.Run(scheme, func(t *testing.T) {
 			for cause, keys := range causes {

@@ -41,7 +41,7 @@ func (r domainRule) MaxTried() int {
 
 func (r domainRule) Stored(dst *spell.Spellings, key string) error {
 	var buffer [maxName]byte
-	name, covers, err := parseDomain(buffer[:0], key)
+	name, covers, err := parseDomain(buffer[:0], key, spell.ToStore)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r domainRule) Stored(dst *spell.Spellings, key string) error {
 
 func (r domainRule) Tried(dst *spell.Spellings, key string) error {
 	var buffer [maxName]byte
-	name, covers, err := parseDomain(buffer[:0], key)
+	name, covers, err := parseDomain(buffer[:0], key, spell.ToCheck)
 	switch {
 	case err != nil:
 		return err
@@ -77,7 +77,7 @@ func (r domainRule) Tried(dst *spell.Spellings, key string) error {
 
 func (r domainRule) Append(dst []byte, key string) ([]byte, error) {
 	var buffer [maxName]byte
-	name, covers, err := parseDomain(buffer[:0], key)
+	name, covers, err := parseDomain(buffer[:0], key, spell.ToStore)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (r domainRule) Append(dst []byte, key string) ([]byte, error) {
 }
 
 func (r domainRule) Covering(key string) (entries []string, err error) {
-	name, covers, err := parseDomain(nil, key)
+	name, covers, err := parseDomain(nil, key, spell.ToCheck)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func shallow(name []byte) []byte {
 	return name
 }
 
-func parseDomain(dst []byte, key string) ([]byte, reach, error) {
+func parseDomain(dst []byte, key string, use spell.Use) ([]byte, reach, error) {
 	name, covers := cutReach(key)
 	if out, ok := appendPlainHost(dst, name); ok {
 		return out, covers, nil
@@ -141,12 +141,30 @@ func parseDomain(dst []byte, key string) ([]byte, reach, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	name, covers = cutReach(key)
-	if name, err = hostOf(name); err != nil {
+	rest, covers := cutReach(key)
+	if name, err = hostOf(rest); err != nil {
 		return nil, "", err
 	}
-	dst, err = appendHost(dst, name)
-	return dst, covers, err
+	out, err := appendHost(dst, name)
+	if err == nil && use == spell.ToStore && name != rest && isPattern(rest, covers, out[len(dst):]) {
+		return nil, "", errors.New("it is a pattern for part of a URL, and would block more than it says; write the name alone to block all of it")
+	}
+	return out, covers, err
+}
+
+// isPattern tells an ad blocker's rule, such as .com/promo/ or example.com/ads/*, from an address
+// whose host is meant. The entry has more than a host, and its reach is cut off.
+func isPattern(entry string, covers reach, host []byte) bool {
+	topLevel := len(host) > 1 && bytes.IndexByte(host, '.') < 0
+	_, path, hasPath := strings.Cut(entry, "/")
+	switch {
+	case covers != nameOnly:
+		wholeSite := !hasPath || covers == belowOnly && (path == "" || path == "*") // as browsers write it
+		return topLevel || !wholeSite
+	case strings.HasPrefix(path, "/"): // a whole URL, in which $ and | are common
+		return strings.ContainsAny(path, "*^")
+	}
+	return hasPath && topLevel || strings.ContainsAny(path, "*^$|") || strings.Contains(path, "##")
 }
 
 func cutReach(key string) (string, reach) {

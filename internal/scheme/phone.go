@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -48,6 +49,9 @@ func (s phoneSpeller) append(dst []byte, key string) ([]byte, error) {
 		}
 		number = []byte(text)
 	}
+	if s.home.SeveralShortCodes(written.text) && !isUsualForm(written.text, string(number)) {
+		return nil, errors.New("it seems to be several short codes; give each a line of its own, or write one number without spaces")
+	}
 	if written.doubt != nil {
 		if parsed, err := phonenumbers.Parse(string(number), ""); err != nil || !phonenumbers.IsValidNumber(parsed) {
 			return nil, written.doubt
@@ -58,6 +62,19 @@ func (s phoneSpeller) append(dst []byte, key string) ([]byte, error) {
 		dst = append(append(dst, ";ext="...), written.extension...)
 	}
 	return dst, nil
+}
+
+// isUsualForm reports whether text groups a real number as its region does. To be real is not
+// enough: "95588 10086" joins into a number that is.
+func isUsualForm(text, number string) bool {
+	parsed, err := phonenumbers.Parse(number, "")
+	if err != nil || !phonenumbers.IsValidNumber(parsed) {
+		return false
+	}
+	groups := func(s string) []string {
+		return strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsDigit(r) })
+	}
+	return slices.Equal(groups(text), groups(phonenumbers.Format(parsed, phonenumbers.INTERNATIONAL))[1:])
 }
 
 // appendPlain is the fast path: ASCII digits with the usual separators.
@@ -84,7 +101,7 @@ func (s phoneSpeller) appendPlain(dst []byte, key string) ([]byte, bool) {
 		return nil, false
 	case international:
 		return dialplan.AppendInternational(dst, buffer[:digits])
-	case s.home != nil:
+	case s.home != nil && (digits == len(key) || !s.home.SeveralShortCodes(key)):
 		return s.home.AppendDialled(dst, buffer[:digits])
 	}
 	return nil, false
@@ -124,6 +141,7 @@ func (s phoneSpeller) byLibrary(number string) (string, error) {
 // writtenPhone is a number with its punctuation gone. The library is never shown the original:
 // it would drop or translate what it does not expect, and so make another number.
 type writtenPhone struct {
+	text      string // in ASCII, with its separators
 	number    string // digits, perhaps after a plus
 	extension string
 	doubt     error // what to say unless the number turns out to be a real one
@@ -165,7 +183,7 @@ func readPhone(key string) (written writtenPhone, err error) {
 			return written, written.doubt
 		}
 	}
-	written.number = string(number)
+	written.text, written.number = key, string(number)
 	return written, nil
 }
 

@@ -20,10 +20,11 @@ func checkPromises(rule Rule, key string) (readable bool, broken error) {
 	stored, storedErr := Strings(rule.Stored, key)
 	tried, triedErr := Strings(rule.Tried, key)
 	covering, coveringErr := rule.Covering(key)
-	for _, other := range []error{storedErr, triedErr, coveringErr} {
-		if (other == nil) != (err == nil) {
-			return false, fmt.Errorf("only some calls refuse it: %w, %w", err, other)
-		}
+	if (storedErr == nil) != (err == nil) || (triedErr == nil) != (coveringErr == nil) || triedErr != nil && err == nil {
+		return false, fmt.Errorf("only some calls refuse it: %w, %w, %w, %w", err, storedErr, triedErr, coveringErr)
+	}
+	if err != nil && triedErr == nil && !strings.Contains(err.Error(), "part of a URL") { // which is no entry, but can be checked
+		return false, fmt.Errorf("it can be checked and not stored: %w", err)
 	}
 	if err != nil {
 		return false, nil

@@ -29,6 +29,7 @@ type Plan struct {
 	national *pattern // every national number
 	lengths  uint32   // bit n is set if stripping a trunk prefix may leave n digits
 	longest  int
+	short    func() *pattern // every short code; nil if there are none
 }
 
 // directory compiles each plan when it is first needed.
@@ -70,6 +71,7 @@ func newPlan(region *phonenumbers.PhoneMetadata) *Plan {
 		exit:     compile(region.GetInternationalPrefix()),
 		rewrite:  region.GetNationalPrefixTransformRule(),
 		national: compile("(?:" + numbers.GetNationalNumberPattern() + ")$"),
+		short:    sync.OnceValue(func() *pattern { return shortCodes(region.GetId()) }),
 	}
 	if trunk := region.GetNationalPrefixForParsing(); trunk != "" {
 		if p.trunk = compile(trunk); p.trunk == nil {
@@ -88,6 +90,37 @@ func newPlan(region *phonenumbers.PhoneMetadata) *Plan {
 		p.lengths &^= 1 << length
 	}
 	return p
+}
+
+func shortCodes(region string) *pattern {
+	all, _ := phonenumbers.ShortNumberMetadataCollection() // without it there are none
+	for _, codes := range all.GetMetadata() {
+		if codes.GetId() == region {
+			return compile("(?:" + codes.GetShortCode().GetNationalNumberPattern() + ")$")
+		}
+	}
+	return nil
+}
+
+// SeveralShortCodes reports whether text is two or more of the region's short codes, with spaces
+// or slashes between them. A nil Plan has none.
+func (p *Plan) SeveralShortCodes(text string) bool {
+	var buffer [MaxDigits]byte
+	digits, codes := buffer[:0], 0
+	for i := 0; p != nil && i <= len(text); i++ {
+		switch {
+		case i < len(text) && text[i] != ' ' && text[i] != '/':
+			if digits = append(digits, text[i]); text[i]-'0' > 9 || digits[0] == '0' {
+				return false
+			}
+		case len(digits) == 0:
+		case p.short() != nil && p.short().matches(digits):
+			digits, codes = digits[:0], codes+1
+		default:
+			return false
+		}
+	}
+	return codes > 1
 }
 
 // AppendInternational spells the digits that follow a plus.
