@@ -61,6 +61,7 @@ func counted(t *testing.T) (*testenv.RedisServer, *redis.Client, *trips) {
 func TestABatchIsOneRoundTripANode(t *testing.T) {
 	_, client, count := counted(t)
 	f, batch := create(t, client, "f", sharded, empty), keys("k", 1000)
+	settest.Add(t, f, "first") // which also marks the header
 	if n := count.during(func() { settest.Add(t, f, batch...); settest.Members(t, f, batch...) }); n != 2 {
 		t.Errorf("an add and a lookup took %d round trips", n)
 	}
@@ -221,7 +222,7 @@ func TestMirror(t *testing.T) {
 	}); n > 3 { // it looks at the header once a second
 		t.Errorf("members took %d round trips", n)
 	}
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("later")}))
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("later"), Settle: -1}))
 	testenv.Eventually(t, "the mirror to let go", func() bool { return !settest.Has(t, mirrored, members[0])[0] })
 	settest.Members(t, mirrored, "later")
 	server.Do("FLUSHALL")

@@ -111,7 +111,7 @@ func (f *fleet) all(state string) (all []string) {
 }
 
 func (f *fleet) rebuildWith(capacity uint64) bloomgate.Rebuild {
-	return bloomgate.Rebuild{Capacity: capacity, Keys: func(_ context.Context, add func(...string) error) error {
+	return bloomgate.Rebuild{Capacity: capacity, Settle: -1, Keys: func(_ context.Context, add func(...string) error) error {
 		return add(f.all("begun")...)
 	}}
 }

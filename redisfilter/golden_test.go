@@ -94,7 +94,7 @@ func TestGoldenKinds(t *testing.T) {
 		t.Errorf("a key was journaled as %q, and now is as %q", theirs, ours)
 	}
 	server.Do("HSET", header, "lease", 1)
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("after")}))
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("after"), Settle: -1}))
 	settest.Members(t, f, "after")
 }
 
@@ -120,7 +120,7 @@ func writeGoldenKinds(t *testing.T, path string) {
 	create(t, client, "unbuilt", strict, redisfilter.Options{TTL: century})
 	f := create(t, client, "rebuilding", bloomgate.Config{Capacity: 400, Rate: 1e-4}, empty)
 	settest.Add(t, f, keys("k", 300)...)
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Rate: 1e-9, Keys: func(context.Context, func(...string) error) error {
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Rate: 1e-9, Settle: -1, Keys: func(context.Context, func(...string) error) error {
 		settest.Add(t, f, "meanwhile")
 		server.Do("SAVE")
 		return nil

@@ -103,7 +103,7 @@ func TestRepairInALargeDatabaseLeavesNoOldShard(t *testing.T) {
 	server.Do("DEBUG", "POPULATE", 100_001)
 	f := create(t, client, "f", strict, empty)
 	server.Do("DEL", "bloomgate:f:header")
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("a")}))
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("a"), Settle: -1}))
 	if left := redisKeys(shards, server); len(left) != 1 {
 		t.Errorf("after the repair the shards are %q", left)
 	}

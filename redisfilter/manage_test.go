@@ -66,8 +66,8 @@ func TestCreateRefuses(t *testing.T) {
 		want error
 		says string
 	}{
-		{"f", bloomgate.Config{Capacity: 5, Rate: 1e-9}, bloomgate.ErrIncompatible, "capacity 10000, not 5"},
-		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-8}, bloomgate.ErrIncompatible, "rate 1e-09, not 1e-08"},
+		{"f", bloomgate.Config{Capacity: 5, Rate: 1e-9, Seed: 1}, bloomgate.ErrIncompatible, "another seed"},
+		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-8, Window: time.Hour}, bloomgate.ErrIncompatible, "window 0s, not 1h"},
 		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-9, Scheme: "url"}, bloomgate.ErrIncompatible, "scheme"},
 		{"text", strict, bloomgate.ErrCorrupt, "holds something else"},
 		{"later", strict, bloomgate.ErrIncompatible, "upgrade bloomgate"},
@@ -125,7 +125,7 @@ func TestExpiryCoversEveryKey(t *testing.T) {
 	f := create(t, client, "f", bloomgate.Config{Capacity: 10, Rate: 0.01, Grow: true}, redisfilter.Options{StartEmpty: true, TTL: time.Hour})
 	settest.Add(t, f, keys("k", 2000)...)
 	allExpire(true)
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source(keys("k", 2000)...)}))
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source(keys("k", 2000)...), Settle: -1}))
 	allExpire(true)
 	must(t, f.Expire(t.Context(), 0))
 	allExpire(false)

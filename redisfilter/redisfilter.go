@@ -56,14 +56,18 @@ type Filter struct{ engine *redisengine.Filter }
 // Create opens the filter of that name, and first makes it if there is none; of racing calls,
 // one does. A new filter is [bloomgate.ErrNotReady] until it is rebuilt, unless opts.StartEmpty.
 //
-// A filter that exists must have cfg now or have been created with it, so a rebuild to a new
-// size does not stop programs from starting. Otherwise the error is [bloomgate.ErrIncompatible].
+// If cfg's capacity or rate has changed, the stored filter serves until this handle's next
+// [Filter.Rebuild]. Any other difference is [bloomgate.ErrIncompatible].
+//
+// If Redis is out of reach, Create succeeds and calls give the client's error; the first to reach
+// Redis opens or makes the filter. Redis may have come back without it, so one that is made then
+// is not ready in spite of opts.StartEmpty, unless opts.AllowRollback.
 func Create(ctx context.Context, client redis.UniversalClient, name string, cfg bloomgate.Config, opts Options) (*Filter, error) {
 	spec, err := stage.NewSpec(stage.Config(cfg), stage.Kind{})
 	if err != nil {
 		return nil, err
 	}
-	return handle(redisengine.Create(ctx, client, name, spec, redisengine.Options(opts)))
+	return handle(redisengine.Declare(ctx, client, name, spec, redisengine.Options(opts)))
 }
 
 // Open opens a filter with the parameters that are stored with it, whether or not it is ready.
@@ -88,7 +92,8 @@ func Drop(ctx context.Context, client redis.UniversalClient, name string) error 
 	return redisengine.Drop(ctx, client, name)
 }
 
-// Config is the filter's as this handle last saw it. It makes no round trip.
+// Config is the filter's as this handle last saw it, and before that the one given to [Create].
+// It makes no round trip.
 func (f *Filter) Config() bloomgate.Config { return bloomgate.Config(f.engine.Spec().Config) }
 
 // Traits implements [bloomgate.Describer], with the settings that this handle last saw.
@@ -124,6 +129,10 @@ func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
 // Rebuild implements [bloomgate.Rebuilder]. It builds the filter in this process, uploads it
 // and switches to it, and other processes follow by themselves. It also makes a first build,
 // and repairs any loss, even of the whole filter.
+//
+// A zero r.Settle is ten seconds, or none if the filter has taken no add since it was made or
+// rebuilt. If [Create] was given a changed rate, that is r.Rate's default, and a changed capacity
+// is the least that r.Capacity can be.
 //
 // If another rebuild is running, the error is [ErrRebuilding]. If its process has died, Rebuild
 // waits about ten seconds and takes over.

@@ -1,6 +1,7 @@
 package redisengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,9 @@ func (f *Filter) add(ctx context.Context, calls []*call) (added []bool, err erro
 		list, err := f.gather(calls, o.v.Spec)
 		if err != nil {
 			return err
+		}
+		if o.v.Unwritten {
+			return o.markWritten(ctx)
 		}
 		if added, err = o.addKeys(ctx, list); errors.Is(err, errLost) && o.v.Build != nil {
 			return o.writeOff(ctx, generation)
@@ -60,6 +64,18 @@ func (o *operation) writable(ctx context.Context) error {
 		return err
 	}
 	return o.problem()
+}
+
+// markWritten records a generation's first add. It comes before the add looks for a rebuild's
+// fence, so whoever raises one later finds the mark, and an add that marks later finds the fence.
+func (o *operation) markWritten(ctx context.Context) error {
+	return cmp.Or(o.change(ctx, func(h *header) error {
+		if !h.Unwritten {
+			return errUnchanged
+		}
+		h.Unwritten = false
+		return nil
+	}), errStale)
 }
 
 // writeOff gives up a generation that has lost a shard, while a rebuild is repairing it. Adds

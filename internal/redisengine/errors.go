@@ -22,6 +22,11 @@ var (
 	errRecreated = fmt.Errorf("%w: it was removed and made again empty since it was opened; "+
 		"rebuild it, or trust it if it should be empty", errs.NotReady)
 
+	errVanished = fmt.Errorf("%w: Redis has lost it, as in a flush or an eviction, or was down and may have; "+
+		"rebuild it, or drop it", errs.Unfilled)
+	errStandIn = fmt.Errorf("%w: it was made empty, and Redis may have lost one that had keys; "+
+		"rebuild it, or trust it if it should be empty", errs.NotReady)
+
 	errCounting = fmt.Errorf("%w: a filter in Redis cannot count, since a removal that a client sends twice would erase other keys; "+
 		"to shed keys, rebuild it without them", errors.ErrUnsupported)
 	errRespelled = fmt.Errorf("%w: a rebuild changed how its keys are spelled or hashed; run this again", errs.Incompatible)

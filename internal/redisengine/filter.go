@@ -32,6 +32,11 @@ type Filter struct {
 	key    string // of the header
 	opts   Options
 
+	configured *storedSpec // what Create or Declare was given
+	late       bool        // Redis was out of reach then
+	// firstCreated is the header's Created when the handle first saw it.
+	firstCreated atomic.Pointer[storedSpec]
+
 	view     atomic.Pointer[view] // the latest; every call checks it against Redis
 	adopting sync.Mutex
 	// lineage is the ID of the filter that was opened, or of a later one that was built.
@@ -70,7 +75,7 @@ func (f *Filter) opened(id string) bool {
 	return lineage == nil || *lineage == id
 }
 
-// Spec is the filter's as last seen, and zero if it never was.
+// Spec is the filter's as last seen. Before that it is what Declare was given, or zero.
 func (f *Filter) Spec() stage.Spec { return f.view.Load().Spec.spec() }
 
 // Add implements bloomgate.Set.

@@ -58,7 +58,7 @@ func (o *operation) look(ctx context.Context, digests []block.Digest) ([]bool, e
 		}
 		found, err := o.found(ctx, r)
 		if err != nil {
-			return nil, o.excuse(ctx, r.table, err)
+			return nil, o.unlessRetired(ctx, r.table, err)
 		}
 		for i := range answers {
 			answers[i] = answers[i] || found[i]

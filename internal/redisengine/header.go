@@ -26,7 +26,7 @@ type header struct {
 	// ID tells this filter from an earlier one of the same name.
 	ID   string     `json:"id"`
 	Spec storedSpec `json:"spec"`
-	// Created is the Spec before any rebuild, which programs that restart still ask for.
+	// Created is the Spec that programs were last configured with. A rebuild may have outgrown it.
 	Created   storedSpec `json:"created"`
 	ExpiresAt int64      `json:"expiresAt,omitempty"` // Unix milliseconds
 	// Histories are the replication IDs of the nodes that are known to have lost nothing.
@@ -36,6 +36,11 @@ type header struct {
 	Generation string  `json:"generation"`
 	Content    content `json:"content"`
 	Tables     []table `json:"tables"`
+	// Unwritten says that the generation has taken no add. The first one clears it before it sets a bit.
+	Unwritten bool `json:"unwritten,omitempty"`
+	// Lost says that the filter stands in for one that Redis has lost, or may have. Only a rebuild
+	// or Trust clears it.
+	Lost bool `json:"lost,omitempty"`
 
 	// A table is listed below before its first shard is made and until its last is removed,
 	// so whatever a crash leaves behind can be found.
@@ -191,7 +196,7 @@ func (h *header) dropBuild() {
 func (h *header) replace(generation string, c content, tables []table) {
 	h.dropClaim()
 	h.Retired = append(h.Retired, h.Tables...)
-	h.Generation, h.Content, h.Tables = generation, c, tables
+	h.Generation, h.Content, h.Tables, h.Unwritten = generation, c, tables, false
 }
 
 // clone gives a header that can be changed without touching h.

@@ -40,7 +40,7 @@ func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
 		for i, t := range tables {
 			censuses[i].Geometry = t.geometry()
 			if err := o.download(ctx, t, func(words []uint64, _ uint64) { censuses[i].CountShard(words) }); err != nil {
-				return o.excuse(ctx, t, err)
+				return o.unlessRetired(ctx, t, err)
 			}
 		}
 		info = spec.Describe(stagesOf(tables), censuses)
@@ -66,7 +66,7 @@ func (f *Filter) Download(ctx context.Context) (*memfilter.Filter, error) {
 				return err
 			}
 			if err := o.download(ctx, t, bits[i].LoadShard); err != nil {
-				return o.excuse(ctx, t, err)
+				return o.unlessRetired(ctx, t, err)
 			}
 		}
 		local = memfilter.FromTables(spec, nil, stagesOf(tables), bits)
@@ -99,7 +99,7 @@ func (f *Filter) Explain(ctx context.Context, digests []block.Digest) (stages []
 				return err
 			}
 			if err := o.blocks(ctx, r, func(i int, _ block.Probe, bits *lanes) { blocks[i][j] = append(blocks[i][j], *bits) }); err != nil {
-				return o.excuse(ctx, t, err)
+				return o.unlessRetired(ctx, t, err)
 			}
 		}
 		return nil
@@ -116,7 +116,10 @@ type Status struct {
 	Bytes      uint64
 	Rebuilding bool
 	ExpiresIn  time.Duration // zero is never
-	Problem    error         // why it is not ready, or nil
+	Problem    error         // why it is not ready, missing bits included, or nil
+	// Added is false if the filter is known to have taken no add since it was made or replaced.
+	// Within a Builder, an add that it does not tell of is one that Publish will keep.
+	Added bool
 }
 
 // Status gives an error only if the filter does not exist or cannot be reached.
@@ -126,7 +129,7 @@ func (f *Filter) Status(ctx context.Context) (Status, error) {
 		return Status{}, problem
 	}
 	v := f.view.Load()
-	status := Status{Spec: v.Spec.spec(), Rebuilding: v.Build != nil, Problem: errors.Unwrap(problem)}
+	status := Status{Spec: v.Spec.spec(), Rebuilding: v.Build != nil, Problem: errors.Unwrap(problem), Added: !v.Unwritten}
 	for _, t := range v.live(v.now) {
 		status.Bytes += t.geometry().Bytes()
 	}

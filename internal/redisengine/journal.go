@@ -197,6 +197,13 @@ func (d *drain) take(ctx context.Context) ([]block.Digest, error) {
 	return digests, nil
 }
 
+// empty reports whether nothing was journaled, as far as has been fetched.
+func (d *drain) empty() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.have == 0
+}
+
 // beat fetches until ctx ends or the rebuild is beyond saving. It bears with errors for as long
 // as the lease may hold.
 func (d *drain) beat(ctx context.Context) error {

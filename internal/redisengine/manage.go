@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -73,84 +72,6 @@ func (f *Filter) checkOpened(ctx context.Context, v *view) (*Filter, error) {
 		}
 	}
 	return f, nil
-}
-
-// Create makes a filter if there is none of that name, and opens it.
-func Create(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Filter, error) {
-	f, err := Attach(client, name, opts)
-	if err != nil {
-		return nil, err
-	}
-	o := f.start()
-	if err := o.create(ctx, spec); err != nil {
-		return nil, f.named(err)
-	}
-	return f.checkOpened(ctx, o.v)
-}
-
-func (o *operation) create(ctx context.Context, spec stage.Spec) error {
-	if err := o.checkSpec(ctx, spec); err != nil {
-		return err
-	}
-	if err := o.reload(ctx); err != nil {
-		return err
-	}
-	content, made := unbuilt, ""
-	if o.opts.StartEmpty {
-		content = declaredEmpty
-	}
-	err := o.see(o.update(ctx, o.v, func(v *view, h *header) error {
-		if v.exists() {
-			return errUnchanged
-		}
-		histories, err := o.histories(ctx)
-		*h = o.newHeader(v, spec, content, histories)
-		made = h.ID
-		return err
-	}))
-	switch {
-	case err != nil:
-		return err
-	case o.v.ID == made && o.opts.StartEmpty:
-		return o.extend(ctx) // the first add would, but a lack of memory should show now
-	case stored(spec) != o.v.Spec && stored(spec) != o.v.Created:
-		return fmt.Errorf("%w: it exists with %s; open it as it is, or rebuild or drop it", errs.Incompatible, difference(o.v.Spec, stored(spec)))
-	}
-	return nil
-}
-
-func difference(have, want storedSpec) string {
-	differ := func(what string, have, want any) string { return fmt.Sprintf("%s %v, not %v", what, have, want) }
-	switch {
-	case have.Scheme != want.Scheme:
-		return differ("scheme", strconv.Quote(have.Scheme), strconv.Quote(want.Scheme))
-	case have.IntegerKeys != want.IntegerKeys:
-		return "another type of key"
-	case have.Seed != want.Seed:
-		return "another seed"
-	case have.Window != want.Window:
-		return differ("window", have.Window, want.Window)
-	case have.Grow != want.Grow:
-		return differ("Grow", have.Grow, want.Grow)
-	case have.Capacity != want.Capacity:
-		return differ("capacity", have.Capacity, want.Capacity)
-	}
-	return differ("rate", have.Rate, want.Rate)
-}
-
-// newHeader is the header of a filter that does not exist, as of absent.
-func (f *Filter) newHeader(absent *view, spec stage.Spec, c content, histories []string) header {
-	h := header{
-		Version: layoutVersion, ID: newID(), Spec: stored(spec), Created: stored(spec),
-		Histories: histories, Generation: newID(), Content: c,
-	}
-	if absent.ID != "" { // the header was lost, perhaps without its shards
-		h.Created, h.Retired = absent.Created, absent.all()
-	}
-	if f.opts.TTL != 0 {
-		h.ExpiresAt = absent.millis() + ceilMillis(f.opts.TTL)
-	}
-	return h
 }
 
 func ceilMillis(d time.Duration) int64 { return (d - 1).Milliseconds() + 1 }

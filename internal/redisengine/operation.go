@@ -104,8 +104,8 @@ func (o *operation) sendChecked(ctx context.Context, trip *redistrip.Trip, order
 	return 0, errStale
 }
 
-// excuse turns errLost into errStale if the table was let go on purpose, by a rebuild or a window.
-func (o *operation) excuse(ctx context.Context, t table, err error) error {
+// unlessRetired turns errLost into errStale if the table was let go on purpose, by a rebuild or a window.
+func (o *operation) unlessRetired(ctx context.Context, t table, err error) error {
 	if !errors.Is(err, errLost) {
 		return err
 	}
@@ -135,8 +135,12 @@ func (o *operation) problem() error {
 		return ErrNotFound
 	case v.Content == unbuilt && v.Build != nil:
 		return errBuilding
+	case v.Content == unbuilt && v.Lost:
+		return errVanished
 	case v.Content == unbuilt:
 		return errUnbuilt
+	case v.Lost:
+		return errStandIn
 	case v.Content == declaredEmpty && !o.opened(v.ID):
 		// Whoever made it again took it for new. This handle knows that there were keys before.
 		return errRecreated

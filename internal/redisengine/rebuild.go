@@ -1,6 +1,7 @@
 package redisengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
+// defaultSettle is what a zero Rebuild.Settle stands for.
+const defaultSettle = 10 * time.Second
+
 // Rebuild implements bloomgate.Rebuilder. It makes the filter again if it is gone.
 func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 	if r.Keys == nil {
@@ -26,7 +30,7 @@ func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 		if present.ID == "" {
 			return spec, ErrNotFound
 		}
-		spec, err = present.Spec.spec().Resized(r.Capacity, r.Rate)
+		spec, err = present.Spec.spec().Resized(f.sizeFor(&present.header, r.Capacity, r.Rate))
 		return spec, err
 	}
 	return f.named(f.publish(ctx, resize, r.Settle, func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter, error) {
@@ -53,7 +57,7 @@ type Builder func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter
 // meanwhile; those are added to build's filter too. It calls build once settle has passed since
 // writers learned of the rebuild. The result must spell keys as spec does, and may have any size.
 func (f *Filter) Publish(ctx context.Context, spec stage.Spec, settle time.Duration, build Builder) error {
-	return f.named(f.publish(ctx, func(*view) (stage.Spec, error) { return spec, nil }, settle, build))
+	return f.named(f.publish(ctx, func(*view) (stage.Spec, error) { return spec, nil }, cmp.Or(settle, -1), build))
 }
 
 // rebuild is the rebuilder's side of a build in the header.
@@ -70,6 +74,7 @@ type rebuild struct {
 	expiresAt int64 // the filter's expiry when the first table was uploaded
 }
 
+// publish takes settle as bloomgate.Rebuild does.
 func (f *Filter) publish(ctx context.Context, specOf func(*view) (stage.Spec, error), settle time.Duration, build Builder) error {
 	r := &rebuild{operation: f.start(), id: newID()}
 	r.journal = &drain{filter: f, id: r.id}
@@ -78,6 +83,9 @@ func (f *Filter) publish(ctx context.Context, specOf func(*view) (stage.Spec, er
 		return err
 	}
 	if err == nil {
+		if settle == 0 && !r.unwritten() {
+			settle = defaultSettle
+		}
 		err = r.run(ctx, settle, build)
 	}
 	ctx, cancel := cleanupContext(ctx)
@@ -124,6 +132,12 @@ func (r *rebuild) raiseFence(ctx context.Context, specOf func(*view) (stage.Spec
 		}
 	}
 	return errRestless
+}
+
+// unwritten reports whether no add came before the fence. After a loss or a rollback the header
+// cannot tell.
+func (r *rebuild) unwritten() bool {
+	return r.v.Unwritten && !r.v.Lost && r.opened(r.v.ID) && subset(r.v.Histories, r.histories)
 }
 
 // outwait watches another rebuild's lease. It gives ErrRebuilding at a sign of life, and calls the

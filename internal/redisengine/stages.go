@@ -115,7 +115,7 @@ func (o *operation) put(ctx context.Context, trip *redistrip.Trip, open table, e
 		if err := o.forEachKey(ctx, lost, "unlink"); err != nil {
 			return 0, err
 		}
-		return 0, o.excuse(ctx, open, errLost)
+		return 0, o.unlessRetired(ctx, open, errLost)
 	}
 	if !o.v.exists() || o.v.Generation != generation {
 		return 0, errStale
@@ -145,7 +145,7 @@ func (o *operation) sift(ctx context.Context, entries []*entry, readings []*read
 		}
 		found, err := o.found(ctx, r)
 		if err != nil {
-			return o.excuse(ctx, r.table, err)
+			return o.unlessRetired(ctx, r.table, err)
 		}
 		for i, e := range entries {
 			if found[i] && r.table.Number > e.wrote {

@@ -40,8 +40,28 @@ func (f *Filter) script(ctx context.Context, source string, args ...any) *redis.
 	return redis.NewCmd(ctx, append([]any{"eval", source, 1, f.key}, args...)...)
 }
 
-// load reads the header.
+// load reads the header. If that is not as the handle must have it, it first stores one that is.
 func (f *Filter) load(ctx context.Context) (*view, error) {
+	for range maxTries {
+		last := f.view.Load()
+		v, err := f.fetch(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if f.configured != nil && last.ID == "" {
+			v, err = f.establish(ctx, v)
+		}
+		if err != nil {
+			return nil, err
+		} else if v != nil {
+			f.adopt(v)
+			return v, nil
+		}
+	}
+	return nil, errRestless
+}
+
+func (f *Filter) fetch(ctx context.Context) (*view, error) {
 	var trip redistrip.Trip
 	fields, clock := redis.NewSliceCmd(ctx, "hmget", f.key, "rev", "state"), redis.NewTimeCmd(ctx, "time")
 	trip.Add(f.key, fields)
@@ -59,7 +79,6 @@ func (f *Filter) load(ctx context.Context) (*view, error) {
 			return nil, err
 		}
 	}
-	f.adopt(v)
 	return v, nil
 }
 
@@ -77,8 +96,11 @@ func number(fields *redis.SliceCmd, i int) int64 {
 func (f *Filter) adopt(v *view) {
 	f.adopting.Lock()
 	defer f.adopting.Unlock()
-	if v.asked.Before(f.view.Load().asked) {
+	if last := f.view.Load(); v == last || v.asked.Before(last.asked) {
 		return
+	}
+	if v.exists() && f.firstCreated.Load() == nil {
+		f.firstCreated.Store(new(v.Created))
 	}
 	if v.exists() && (f.lineage.Load() == nil || v.Content == built) {
 		id := v.ID

@@ -54,7 +54,11 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 			if r.made && h.Created == r.spec {
 				h.Created = stored(r.local.Spec()) // only now is its size known
 			}
+			if r.reconfigures(h) {
+				h.Created = *r.configured
+			}
 			h.replace(r.id, built, tablesOf(r.uploaded))
+			h.Unwritten, h.Lost = r.journal.empty(), false
 			h.Spec, h.Histories, h.Build = stored(r.local.Spec()), histories, nil
 			return nil
 		})

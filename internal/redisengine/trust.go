@@ -116,7 +116,7 @@ func (f *Filter) Trust(ctx context.Context) error {
 		if err := o.reload(ctx); err != nil {
 			return err
 		}
-		if err := o.problem(); err != nil && !errors.Is(err, errRecreated) {
+		if err := o.problem(); err != nil && !errors.Is(err, errRecreated) && !errors.Is(err, errStandIn) {
 			return err
 		}
 		if err := o.checkTables(ctx); err != nil {
@@ -127,7 +127,7 @@ func (f *Filter) Trust(ctx context.Context) error {
 			if h.Generation != generation {
 				return errStale
 			}
-			h.Histories, h.Content = histories, built
+			h.Histories, h.Content, h.Lost = histories, built, false
 			return nil
 		})
 		if err != nil {
@@ -141,7 +141,7 @@ func (f *Filter) Trust(ctx context.Context) error {
 func (o *operation) checkTables(ctx context.Context) error {
 	for _, t := range o.v.live(o.v.now) {
 		if err := o.checkStamps(ctx, o.shardKeys(t)); err != nil {
-			return o.excuse(ctx, t, err)
+			return o.unlessRetired(ctx, t, err)
 		}
 	}
 	return nil
