@@ -24,6 +24,7 @@ type MemorySet struct {
 	writing sync.RWMutex
 	next    *view         // the filter being rebuilt, or nil
 	turn    chan struct{} // held for a whole rebuild or merge
+	lastAdd lastAdd
 }
 
 // NewSet makes an empty set.
@@ -67,6 +68,7 @@ func (s *MemorySet) Add(ctx context.Context, keys ...string) (added []bool, err 
 	if v == nil {
 		return nil, errZeroSet
 	}
+	s.lastAdd.note()
 	if s.next != nil {
 		if _, err := s.next.Add(ctx, keys...); err != nil {
 			return nil, err
@@ -155,6 +157,7 @@ func (s *MemorySet) Rebuild(ctx context.Context, r Rebuild) error {
 	s.route(old, next)
 	result := old
 	defer func() { s.route(result, nil) }()
+	r.Settle = s.lastAdd.wait(r.Settle)
 	if err := fill(ctx, next, r); err != nil {
 		return fmt.Errorf("rebuilding: %w", err)
 	}

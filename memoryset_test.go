@@ -20,7 +20,7 @@ func sourceOf(keys []string) bloomgate.Source {
 func TestRebuildShedsAndResizes(t *testing.T) {
 	set := must(bloomgate.NewSet(config{Capacity: 100, Rate: 0.01}))
 	settest.Add(t, set, words(0, 1000)...)
-	err := set.Rebuild(t.Context(), bloomgate.Rebuild{Capacity: 2000, Rate: 1e-9, Keys: func(_ context.Context, add func(...string) error) error {
+	err := set.Rebuild(t.Context(), bloomgate.Rebuild{Capacity: 2000, Rate: 1e-9, Settle: -1, Keys: func(_ context.Context, add func(...string) error) error {
 		settest.Members(t, set, words(0, 1000)...)
 		settest.Add(t, set, "meanwhile")
 		return add(words(500, 500)...)
@@ -114,4 +114,38 @@ func TestSetsMergeOnlyWithTheirKind(t *testing.T) {
 	settest.Members(t, set, "a", "b")
 	wantError(t, set.Merge(reread(filled(cfg, []int{1}))), bloomgate.ErrIncompatible, "integer")
 	wantError(t, set.Merge(must(bloomgate.NewCountingSet(cfg))), bloomgate.ErrIncompatible, "counting")
+}
+
+func TestSettle(t *testing.T) {
+	const never = -1
+	for _, c := range []struct {
+		name                string
+		settle, since, wait time.Duration // since is the time from the latest add
+	}{
+		{"zero is ten seconds", 0, 0, 10 * time.Second},
+		{"zero counts from the latest add", 0, 4 * time.Second, 6 * time.Second},
+		{"zero after a quiet time", 0, time.Minute, 0},
+		{"zero with no add", 0, never, 0},
+		{"a value is waited in full", time.Minute, never, time.Minute},
+		{"negative", -1, 0, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				set := must(bloomgate.NewSet(config{Capacity: 10, Rate: 0.01}))
+				if c.since != never {
+					settest.Add(t, set, "early")
+					time.Sleep(time.Hour)
+					settest.Add(t, set, "latest")
+					time.Sleep(c.since)
+				}
+				began := time.Now()
+				if err := set.Rebuild(t.Context(), bloomgate.Rebuild{Keys: sourceOf(nil), Settle: c.settle}); err != nil {
+					t.Fatal(err)
+				}
+				if waited := time.Since(began); waited < c.wait || waited.Truncate(time.Second) != c.wait {
+					t.Errorf("waited %v, want %v", waited, c.wait)
+				}
+			})
+		})
+	}
 }

@@ -46,6 +46,9 @@ type Rebuild struct {
 	// to Keys, such as by committing its row. The rebuild waits this long before it calls
 	// Keys; without the wait, a key that is added before the rebuild and committed after
 	// the scan would be lost.
+	//
+	// Zero means ten seconds from the filter's latest add, so one that nobody writes to does not
+	// wait. Negative waits for nothing, which is right if keys are visible before they are added.
 	Settle time.Duration
 }
 
