@@ -116,7 +116,10 @@ func (b *guardBench) withGuard(ids []string, existing int) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := guard.New(b.ctx, set, b.load, guard.Options[string]{Keys: guard.SQLKeys("SELECT id FROM users", b.db)})
+	g, err := guard.New(b.ctx, set, b.load, guard.Options[string]{
+		Keys: guard.SQLKeys("SELECT id FROM users", b.db), AllWritesGuarded: true,
+		WriteTimeout: time.Millisecond, // nothing writes, so the fill need not wait
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard"
@@ -13,7 +14,7 @@ func BenchmarkGet(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			db := newTable(numbers(0, n)...)
 			set, _ := bloomgate.NewSet(bloomgate.Config{Capacity: n, Rate: 0.01})
-			g, err := guard.New(b.Context(), set, db.load, options{Keys: db.keys, Warm: db.keys})
+			g, err := guard.New(b.Context(), set, db.load, options{Keys: db.keys, Warm: db.keys, AllWritesGuarded: true, WriteTimeout: time.Millisecond})
 			if err != nil || g.Ready(b.Context()) != nil {
 				b.Fatal("the guard did not start", err)
 			}

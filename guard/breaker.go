@@ -3,31 +3,104 @@ package guard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
+
+	"github.com/bloomgate/bloomgate"
 )
 
-// breakerPause is how often one read tries a filter or cache that is failing.
+// breakerPause is how often a filter or cache that is failing is tried.
 const breakerPause = 100 * time.Millisecond
 
-// breaker spares reads from each waiting out the timeouts of a server that is down.
+var (
+	errSlow     = errors.New("it did not answer within Options.MaxWait")
+	errPassedBy = errors.New("it is failing")
+)
+
+// breaker keeps reads from waiting for a filter or a cache that is slow or down.
 type breaker struct {
 	name    string
 	outlook string // ends the warning
 	log     *slog.Logger
+	failed  func(error) // hears of each call that fails
+
+	maxWait time.Duration // of a reader
+	timeout time.Duration // of a call, which goes on without its reader, so that a slow dial can end
+
 	retryAt atomic.Pointer[time.Time] // nil while all is well
+}
+
+// ask makes a call over the network for a reader, who does without after any error. The call may
+// outlive ask, so it must not write to what the reader uses.
+func ask[T any](ctx context.Context, b *breaker, call func(context.Context) (T, error)) (result T, err error) {
+	watched := func() (T, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(b.timeout, b.maxWait))
+		defer cancel()
+		slow := time.AfterFunc(b.maxWait, func() { b.note(errSlow) })
+		result, err := recovering(func() (T, error) { return call(ctx) })
+		if slow.Stop() || err != nil {
+			b.note(err)
+		}
+		return result, err
+	}
+	if at := b.retryAt.Load(); at != nil {
+		if now := time.Now(); !now.Before(*at) && b.retryAt.CompareAndSwap(at, new(now.Add(breakerPause))) {
+			go func() { _, _ = watched() }() // to learn whether it is back, at no cost to this reader
+		}
+		return result, errPassedBy
+	}
+	wait := b.maxWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/3) // the filter and the cache together leave time for a query
+	}
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	return await(waiting, watched)
+}
+
+// await returns when ctx ends, even if call does not: go-redis ignores a context while it waits
+// for a reply, unless its client has ContextTimeoutEnabled.
+func await[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	var (
+		result T
+		err    error
+		done   = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		result, err = recovering(call)
+	}()
+	select {
+	case <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// recovering is for the user's code on a goroutine of the guard's, where no server could recover its panic.
+func recovering[T any](call func() (T, error)) (result T, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return call()
 }
 
 func (b *breaker) healthy() bool { return b.retryAt.Load() == nil }
 
-func (b *breaker) allow() bool {
-	at := b.retryAt.Load()
-	if at == nil {
-		return true
+// note takes the outcome of a call for a reader.
+func (b *breaker) note(err error) {
+	if errors.Is(err, bloomgate.ErrInvalidKey) {
+		return
 	}
-	now := time.Now()
-	return !now.Before(*at) && b.retryAt.CompareAndSwap(at, new(now.Add(breakerPause)))
+	if b.report(err); err != nil {
+		b.failed(err)
+	}
 }
 
 func (b *breaker) report(err error) {

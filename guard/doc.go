@@ -6,6 +6,6 @@
 // which orders the filter, the cache and the commit so that a committed row is never refused.
 // A row that is cached in this process is returned without asking the filter.
 //
-// A filter in one process is right only while that process makes every write. With a second
-// writer, use a filter from package redisfilter and a cache from package guard/rediscache.
+// The guard must hear of every write, which [Options.AllWritesGuarded] vouches for. With a second
+// process, use a filter from package redisfilter and a cache from package guard/rediscache.
 package guard

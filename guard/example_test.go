@@ -7,6 +7,8 @@ import (
 	"log"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard"
@@ -39,7 +41,11 @@ func Example() {
 	ctx, db := context.Background(), database{"1": "first user"}
 
 	set, _ := bloomgate.NewSet(bloomgate.Config{Capacity: 1_000_000, Rate: 0.01})
-	users, err := guard.New(ctx, set, db.load, guard.Options[string]{Keys: db.keys})
+	users, err := guard.New(ctx, set, db.load, guard.Options[string]{
+		Keys:             db.keys,
+		AllWritesGuarded: true, // nothing else writes to the table
+		WriteTimeout:     time.Second,
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -48,8 +54,11 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	_, err = users.Get(ctx, "2")
-	fmt.Println(err, "after", users.Stats().Loads, "queries")
+	for id := 2; id < 1002; id++ {
+		_, err = users.Get(ctx, strconv.Itoa(id))
+	}
+	stats := users.Stats()
+	fmt.Println(err, "after", stats.Loads-stats.Audits, "queries besides the audits")
 
 	err = users.Write(ctx, func(ctx context.Context) error { return db.insert(ctx, "2", "second user") }, "2")
 	if err != nil {
@@ -57,7 +66,7 @@ func Example() {
 	}
 	fmt.Println(users.Get(ctx, "2"))
 	// Output:
-	// not found after 0 queries
+	// not found after 0 queries besides the audits
 	// second user <nil>
 }
 
@@ -66,14 +75,11 @@ func ExampleGuard_Exists() {
 
 	scheme := normalize.Phone("CN")
 	set, _ := bloomgate.NewSet(bloomgate.Config{Capacity: 1_000_000, Rate: 0.01, Scheme: scheme})
-	phones, err := guard.New(ctx, set, db.load, guard.Options[string]{Keys: db.keys})
+	phones, err := guard.New(ctx, set, db.load, guard.Options[string]{Keys: db.keys, AllWritesGuarded: true})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer phones.Close()
-	if err := phones.Ready(ctx); err != nil {
-		log.Fatal(err)
-	}
 
 	signUp := func(typed, user string) error {
 		phone, err := normalize.Key(scheme, typed) // the table holds this spelling only

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"slices"
 	"sync/atomic"
 
@@ -16,7 +15,9 @@ import (
 // filter is a Set, and what is known of whether its "no" can be believed.
 type filter struct {
 	set      bloomgate.Set
-	breaker  breaker
+	local    bool // the Set is in this process, so its calls do not wait
+	breaker  *breaker
+	pending  pendingWrites
 	counters *counters
 	log      *slog.Logger
 
@@ -26,26 +27,10 @@ type filter struct {
 	doubts, cleared atomic.Uint64
 
 	capacity  atomic.Uint64
+	offered   atomic.Uint64 // keys that this guard has tried to add
 	unchecked atomic.Uint64 // new keys since the filter was last looked at
 	wake      chan struct{} // asks upkeep to look at it
 	stalled   chan struct{} // tells upkeep that a write is waiting for a rebuild to begin
-}
-
-func newFilter(set bloomgate.Set, capacity uint64, filled bool, c *counters, log *slog.Logger) *filter {
-	f := &filter{set: set, breaker: breaker{name: "filter", log: log}, counters: c, log: log}
-	f.wake, f.stalled = make(chan struct{}, 1), make(chan struct{}, 1)
-	f.capacity.Store(capacity)
-	if !filled {
-		f.doubts.Store(1) // an empty filter would refuse every row
-	}
-	return f
-}
-
-// inProcess reports whether no other process can be writing to set, which is so of every Set
-// that the root package makes. Their types are not all exported.
-func inProcess(set bloomgate.Set) bool {
-	t := reflect.TypeOf(set)
-	return t.Kind() == reflect.Pointer && t.Elem().PkgPath() == reflect.TypeFor[bloomgate.MemorySet]().PkgPath()
 }
 
 func (f *filter) trusted() bool { return f.cleared.Load() == f.doubts.Load() }
@@ -68,23 +53,33 @@ func signal(c chan<- struct{}) {
 func (f *filter) has(ctx context.Context, keys []string) ([]bool, error) {
 	// Trust is read first. The other way round, the empty filter says "no", the fill ends, and
 	// that "no" is believed.
-	if f.trusted() && f.breaker.allow() {
-		maybe, err := f.set.Has(ctx, keys...)
-		if errors.Is(err, bloomgate.ErrInvalidKey) {
-			return nil, err
+	if f.trusted() {
+		if maybe, err := f.lookUp(ctx, keys); err == nil || errors.Is(err, bloomgate.ErrInvalidKey) {
+			return maybe, err
 		}
-		f.breaker.report(err)
-		if err == nil {
-			return maybe, nil
-		}
-		f.failed(err)
 	}
 	f.counters.unfiltered.Add(uint64(len(keys)))
 	return nil, nil
 }
 
-func (f *filter) add(ctx context.Context, keys []string) error {
-	added, err := f.set.Add(ctx, keys...)
+func (f *filter) lookUp(ctx context.Context, keys []string) ([]bool, error) {
+	if !f.local {
+		return ask(ctx, f.breaker, func(ctx context.Context) ([]bool, error) { return f.set.Has(ctx, keys...) })
+	}
+	maybe, err := f.set.Has(ctx, keys...)
+	f.breaker.note(err)
+	return maybe, err
+}
+
+// add may go on reading keys after ctx has ended.
+func (f *filter) add(ctx context.Context, keys []string) (err error) {
+	f.offered.Add(uint64(len(keys)))
+	var added []bool
+	if f.local {
+		added, err = f.set.Add(ctx, keys...)
+	} else {
+		added, err = await(ctx, func() ([]bool, error) { return f.set.Add(ctx, keys...) })
+	}
 	if err != nil {
 		f.failed(err)
 		return fmt.Errorf("adding to the filter: %w", err)
@@ -116,8 +111,11 @@ func (f *filter) addPatiently(ctx context.Context, keys []string) error {
 }
 
 func (f *filter) failed(err error) {
-	if !errors.Is(err, context.Canceled) && !errors.Is(err, bloomgate.ErrInvalidKey) {
-		f.counters.filterErrors.Add(1)
+	if errors.Is(err, context.Canceled) || errors.Is(err, bloomgate.ErrInvalidKey) {
+		return
+	}
+	f.counters.filterErrors.Add(1)
+	if !errors.Is(err, errSlow) { // upkeep reads all the bits, which would slow it more
 		f.wakeUpkeep()
 	}
 }
@@ -126,12 +124,13 @@ func (f *filter) failed(err error) {
 func (f *filter) refute(ctx context.Context, key string) {
 	// The filter says "no", a write adds the key and commits, and the audit finds the row: that
 	// "no" was true when it was given. Such a key is in the filter by now.
-	if maybe, err := f.set.Has(ctx, key); err == nil && maybe[0] {
+	if maybe, err := f.lookUp(ctx, []string{key}); err == nil && maybe[0] {
 		return
 	}
 	f.counters.wrongNo.Add(1)
 	f.log.Error("guard: the filter lacks a key that the database has, so it is set aside until it is rebuilt; " +
 		"look for a writer that bypasses Guard.Write, or a collation looser than the filter's scheme")
 	f.distrust()
-	_ = f.add(ctx, []string{key}) // for other processes, which still trust it; the rebuild makes up for a failure
+	// Other processes still trust the filter. The rebuild makes up for a failure.
+	_, _ = ask(ctx, f.breaker, func(ctx context.Context) ([]bool, error) { return f.set.Add(ctx, key) })
 }

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -136,6 +137,12 @@ type remoteSet struct {
 	afterAdd      hook
 }
 
+func (s *remoteSet) Traits() bloomgate.Traits {
+	traits := s.MemorySet.Traits()
+	traits.Local = false
+	return traits
+}
+
 func (s *remoteSet) trouble() error {
 	switch {
 	case s.down.Load():
@@ -192,9 +199,32 @@ func newSet(t *testing.T, scheme string) *bloomgate.MemorySet {
 	return must(bloomgate.NewSet(bloomgate.Config{Capacity: 10_000, Rate: 1e-12, Scheme: scheme}))(t)
 }
 
-// start makes a guard that fills its filter from db, and does not wait for that.
+// filledSet spares a test on the real clock the wait of a fill.
+func filledSet(t *testing.T, keys ...string) *bloomgate.MemorySet {
+	t.Helper()
+	set := newSet(t, "")
+	passFilter(t, set, keys...)
+	return set
+}
+
+// start makes a guard that fills its filter from db, and does not wait for that. Unless opts says
+// otherwise it audits nothing, since an audit would hide a wrong "no" from the test.
 func start(t *testing.T, set bloomgate.Set, db *table, opts options) *stringGuard {
 	t.Helper()
+	opts.Audit = cmp.Or(opts.Audit, -1)
+	return newGuard(t, set, db, opts)
+}
+
+func readyToAudit(t *testing.T, set bloomgate.Set, db *table) *stringGuard {
+	t.Helper()
+	g := newGuard(t, set, db, options{})
+	check(t, g.Ready(t.Context()))
+	return g
+}
+
+func newGuard(t *testing.T, set bloomgate.Set, db *table, opts options) *stringGuard {
+	t.Helper()
+	opts.AllWritesGuarded = !opts.Shadow
 	opts.Keys, opts.Logger = db.keys, slog.New(slog.DiscardHandler)
 	g := must(guard.New(t.Context(), set, db.load, opts))(t)
 	t.Cleanup(g.Close)

@@ -22,8 +22,8 @@ type flight[V any] struct {
 	readers int  // guarded by flights.mu
 }
 
-// seat is where a reader finds its answer.
-type seat[V any] struct {
+// waiter says where a reader finds its answer.
+type waiter[V any] struct {
 	flight *flight[V]
 	entry  *cache.Entry[V]
 	late   bool // the query may have begun before the reader did
@@ -32,15 +32,15 @@ type seat[V any] struct {
 // flights merges concurrent misses of a key into one query.
 type flights[V any] struct {
 	mu    sync.Mutex
-	byKey map[string]seat[V] // the newest flight for each key, as it was asked
+	byKey map[string]waiter[V] // the newest flight for each key, as it was asked
 }
 
-// board seats each entry. It returns the flights that it made, which the caller must run.
-func (fs *flights[V]) board(ctx context.Context, entries []*cache.Entry[V], batched bool) (seats []seat[V], made []*flight[V]) {
+// join finds each entry a flight. It returns the flights that it made, which the caller must run.
+func (fs *flights[V]) join(ctx context.Context, entries []*cache.Entry[V], batched bool) (waiters []waiter[V], made []*flight[V]) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	if fs.byKey == nil {
-		fs.byKey = map[string]seat[V]{}
+		fs.byKey = map[string]waiter[V]{}
 	}
 	var open *flight[V]
 	slots := map[string]bool{}
@@ -63,14 +63,14 @@ func (fs *flights[V]) board(ctx context.Context, entries []*cache.Entry[V], batc
 				open.after = append(open.after, running)
 			}
 			slots[e.Slot] = true
-			s = seat[V]{flight: open, entry: &cache.Entry[V]{Key: e.Key, Ticket: e.Ticket}}
+			s = waiter[V]{flight: open, entry: &cache.Entry[V]{Key: e.Key, Ticket: e.Ticket}}
 			open.entries = append(open.entries, s.entry)
 			fs.byKey[e.Asked] = s
 		}
 		s.flight.readers++
-		seats = append(seats, s)
+		waiters = append(waiters, s)
 	}
-	return seats, made
+	return waiters, made
 }
 
 // newFlight keeps the values of the first reader's context, but others may outstay that reader.
@@ -86,11 +86,11 @@ func (fs *flights[V]) start(f *flight[V]) {
 	f.started, f.after = true, nil
 }
 
-// leave gives up seats, and cancels the flights that nobody waits for any more.
-func (fs *flights[V]) leave(seats []seat[V]) {
+// leave ends waits, and cancels the flights that nobody waits for any more.
+func (fs *flights[V]) leave(waiters []waiter[V]) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	for _, s := range seats {
+	for _, s := range waiters {
 		if s.flight.readers--; s.flight.readers == 0 {
 			fs.forget(s.flight)
 			s.flight.cancel()
@@ -98,7 +98,7 @@ func (fs *flights[V]) leave(seats []seat[V]) {
 	}
 }
 
-func (fs *flights[V]) land(f *flight[V]) {
+func (fs *flights[V]) finish(f *flight[V]) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	fs.forget(f)

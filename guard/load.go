@@ -16,13 +16,13 @@ func (g *Guard[V]) fetch(ctx context.Context, entries []*cache.Entry[V]) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	seats, made := g.flights.board(ctx, entries, g.opts.LoadMany != nil)
-	defer g.flights.leave(seats)
+	waiters, made := g.flights.join(ctx, entries, g.opts.LoadMany != nil)
+	defer g.flights.leave(waiters)
 	for _, f := range made {
-		go g.fly(f)
+		go g.runFlight(f)
 	}
 	var again []*cache.Entry[V]
-	for i, s := range seats {
+	for i, s := range waiters {
 		select {
 		case <-s.flight.done:
 		case <-ctx.Done():
@@ -42,8 +42,8 @@ func (g *Guard[V]) fetch(ctx context.Context, entries []*cache.Entry[V]) error {
 	return g.fetch(ctx, again)
 }
 
-func (g *Guard[V]) fly(f *flight[V]) {
-	defer g.flights.land(f)
+func (g *Guard[V]) runFlight(f *flight[V]) {
+	defer g.flights.finish(f)
 	if f.err = g.awaitTurn(f); f.err != nil {
 		return
 	}
@@ -151,13 +151,7 @@ func (g *Guard[V]) store(ctx context.Context, entries []*cache.Entry[V]) {
 			e.TTL, kept = jitter(ttl), append(kept, e)
 		}
 	}
-	if len(kept) == 0 {
-		return
+	if len(kept) > 0 {
+		_ = g.cache.Put(ctx, kept)
 	}
-	if g.local == nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, g.opts.LoadTimeout)
-		defer cancel()
-	}
-	g.noteCache(g.cache.Put(ctx, kept))
 }

@@ -53,6 +53,7 @@ func inEveryScene(t *testing.T, opts options, test func(*testing.T, scene)) {
 func onRedisCache(t *testing.T, server *testenv.RedisServer, set bloomgate.Set, db *table, opts options) *stringGuard {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, MaxRetries: -1, DialerRetries: 1})
 	t.Cleanup(func() { _ = client.Close() })
+	opts.MaxWait = time.Minute
 	opts.Cache = rediscache.New[string](client, "rows", rediscache.Options{})
 	return ready(t, set, db, opts)
 }
@@ -189,7 +190,7 @@ func TestCommitOutlastsItsHold(t *testing.T) {
 
 func TestHoldSurvivesAFullCache(t *testing.T) {
 	db := newTable(numbers(100, 5000)...)
-	g := ready(t, newSet(t, ""), db, options{CacheSize: 10, WriteTimeout: time.Hour, NotFoundTTL: time.Hour})
+	g := ready(t, filledSet(t, numbers(100, 5000)...), db, options{Filled: true, CacheSize: 10, WriteTimeout: time.Hour, NotFoundTTL: time.Hour})
 	dieAfter(t.Context(), g, func() {
 		for _, key := range numbers(100, 5000) {
 			get(t.Context(), g, key)
@@ -203,7 +204,7 @@ func TestHoldSurvivesAFullCache(t *testing.T) {
 
 func TestRedisCacheIsFlushedDuringAWrite(t *testing.T) {
 	server, db := testenv.Redis(t), newTable()
-	g := onRedisCache(t, server, newSet(t, ""), db, options{WriteTimeout: time.Hour, NotFoundTTL: time.Hour})
+	g := onRedisCache(t, server, filledSet(t, "1"), db, options{Filled: true, WriteTimeout: time.Hour, NotFoundTTL: time.Hour})
 	check(t, g.Write(t.Context(), func(context.Context) error {
 		server.Do("FLUSHALL")
 		wantGet(t, g, "42", absent)
@@ -214,10 +215,8 @@ func TestRedisCacheIsFlushedDuringAWrite(t *testing.T) {
 }
 
 func TestRedisCacheGoesBackToASnapshot(t *testing.T) {
-	server, db, set := testenv.Redis(t), newTable("7"), newSet(t, "")
+	server, db, set := testenv.Redis(t), newTable("7"), filledSet(t, "7", "42")
 	g := onRedisCache(t, server, set, db, options{Filled: true, WriteTimeout: time.Hour, NotFoundTTL: time.Hour})
-	passFilter(t, set, "42")
-	passFilter(t, set, "7")
 	wantGet(t, g, "42", absent)
 	wantGet(t, g, "7", "row 7")
 	server.Do("SAVE")
@@ -233,7 +232,7 @@ func TestRedisCacheGoesBackToASnapshot(t *testing.T) {
 
 func TestRedisCacheOutage(t *testing.T) {
 	server, db := testenv.Redis(t), newTable("1")
-	g := onRedisCache(t, server, newSet(t, ""), db, options{WriteTimeout: time.Hour})
+	g := onRedisCache(t, server, filledSet(t, "1"), db, options{Filled: true, WriteTimeout: time.Hour})
 	check(t, g.Write(t.Context(), func(context.Context) error {
 		db.put("2", "committed")
 		server.Kill()

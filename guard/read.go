@@ -2,11 +2,10 @@ package guard
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // batchSize keeps a query's placeholders within what every SQL database takes.
@@ -55,12 +54,43 @@ func (g *Guard[V]) GetMany(ctx context.Context, keys ...string) (map[string]V, e
 
 // Exists reports whether key has a row: whether a name or a number is taken. It reserves nothing.
 // Two callers can both be told false, so a unique index must decide between their writes.
+//
+// If there is no row as key is spelled, Exists asks once more in the scheme's spelling.
+// [Guard.Get] does not, as that row may be another key's.
 func (g *Guard[V]) Exists(ctx context.Context, key string) (bool, error) {
-	_, err := g.Get(ctx, key)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
+	if _, ok := g.cachedRow(ctx, key); ok {
+		return true, nil
 	}
-	return err == nil, err
+	usual, err := g.usualSpelling(key)
+	if err != nil {
+		return false, err
+	}
+	// A slot holds one spelling, so asking in the caller's would push this row out of the cache.
+	if usual != key {
+		if _, ok := g.cachedRow(ctx, usual); ok {
+			return true, nil
+		}
+	}
+	entries, err := g.lookUp(ctx, []string{key})
+	if len(entries) == 1 && !entries[0].Found && usual != key {
+		entries, err = g.lookUp(ctx, []string{usual})
+	}
+	return len(entries) == 1 && entries[0].Found, err
+}
+
+// usualSpelling is normalize.Key. It differs from the slot where a scheme stores keys in pieces.
+func (g *Guard[V]) usualSpelling(key string) (string, error) {
+	rule, ok := g.speller.Rule.(interface {
+		Append(dst []byte, key string) ([]byte, error)
+	})
+	if !ok {
+		return g.speller.Canonical(key)
+	}
+	usual, err := rule.Append(nil, key)
+	if err != nil {
+		return "", spell.Invalid(key, err)
+	}
+	return string(usual), nil
 }
 
 // cachedRow answers for a row that is cached in this process, which the filter could only confirm,
@@ -88,11 +118,11 @@ func (g *Guard[V]) lookUp(ctx context.Context, keys []string) ([]*cache.Entry[V]
 	var passed, audited []*cache.Entry[V]
 	for i, key := range keys {
 		denied := maybe != nil && !maybe[i]
-		if denied && !g.opts.Shadow && rand.Float64() >= g.opts.Audit {
+		if denied && !g.opts.Shadow && !g.sampler.pick() {
 			g.counters.filtered.Add(1)
 			continue
 		}
-		slot, err := g.slotOf(key)
+		slot, err := g.speller.Canonical(key)
 		if err != nil {
 			return nil, err
 		}
@@ -140,39 +170,6 @@ func (g *Guard[V]) resolve(ctx context.Context, entries []*cache.Entry[V], filte
 	return nil
 }
 
-// audit checks keys that the filter denied against the database.
-func (g *Guard[V]) audit(ctx context.Context, entries []*cache.Entry[V]) error {
-	asked := entries
-	if g.opts.Shadow {
-		// Every "no" comes here, so the cache must shield the database as if there were no filter.
-		// A cached value is no evidence, though: its row may have been deleted since.
-		g.readCache(ctx, entries)
-		asked = slices.DeleteFunc(slices.Clone(entries), func(e *cache.Entry[V]) bool { return e.Hit && !e.Found })
-		g.counters.cacheHits.Add(uint64(len(entries) - len(asked)))
-	}
-	err := g.fetch(ctx, asked)
-	if err == nil {
-		g.counters.audits.Add(uint64(len(entries)))
-	} else if g.opts.Shadow {
-		return err
-	} // a sample that fails leaves the filter's answer standing
-	for _, e := range entries {
-		if e.Found {
-			g.filter.refute(ctx, e.Asked)
-		}
-	}
-	return nil
-}
-
 func (g *Guard[V]) readCache(ctx context.Context, entries []*cache.Entry[V]) {
-	if g.cacheBreaker.allow() {
-		g.noteCache(g.cache.Get(ctx, entries, 2*g.opts.LoadTimeout))
-	}
-}
-
-func (g *Guard[V]) noteCache(err error) {
-	g.cacheBreaker.report(err)
-	if err != nil && !errors.Is(err, context.Canceled) {
-		g.counters.cacheErrors.Add(1)
-	}
+	_ = g.cache.Get(ctx, entries, 2*g.opts.LoadTimeout)
 }

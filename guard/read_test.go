@@ -19,21 +19,23 @@ import (
 )
 
 func TestFilterThenCacheThenDatabase(t *testing.T) {
-	set, db := newSet(t, normalize.ID), newTable("1")
-	g := ready(t, set, db, options{NotFoundTTL: time.Hour})
-	passFilter(t, set, "2")
-	for range 3 {
-		for key, want := range map[string]bool{"1": true, "2": false, "3": false} {
-			equal(t, "Exists "+key, must(g.Exists(t.Context(), key))(t), want)
+	synctest.Test(t, func(t *testing.T) {
+		set, db := newSet(t, normalize.ID), newTable("1")
+		g := ready(t, set, db, options{NotFoundTTL: time.Hour})
+		passFilter(t, set, "2")
+		for range 3 {
+			for key, want := range map[string]bool{"1": true, "2": false, "3": false} {
+				equal(t, "Exists "+key, must(g.Exists(t.Context(), key))(t), want)
+			}
 		}
-	}
-	equal(t, "stats", g.Stats(), guard.Stats{Filtering: true, Lookups: 9, Filtered: 3, FalsePositives: 3, CacheHits: 4, Loads: 2, Rebuilds: 1})
+		equal(t, "stats", g.Stats(), guard.Stats{Filtering: true, Lookups: 9, Filtered: 3, FalsePositives: 3, CacheHits: 4, Loads: 2, Rebuilds: 1})
+	})
 }
 
 func TestCachedRowNeedsNoFilter(t *testing.T) {
 	set, db := &remoteSet{MemorySet: newSet(t, normalize.ID)}, newTable("1")
 	passFilter(t, set, "1")
-	g := ready(t, set, db, options{Filled: true, TTL: time.Hour})
+	g := ready(t, set, db, options{Filled: true, TTL: time.Hour, MaxWait: time.Minute})
 	wantGet(t, g, "1", "row 1")
 	equal(t, "rows", len(must(g.GetMany(t.Context(), "1"))(t)), 1)
 	equal(t, "allocations", testing.AllocsPerRun(1000, func() { _, _ = g.Get(t.Context(), "1") }), 0)
@@ -51,8 +53,10 @@ func TestNewRefuses(t *testing.T) {
 	}{
 		{"no filter", nil, options{Filled: true}, "needs a filter"},
 		{"a filter that nothing fills", set, options{}, "Options.Keys"},
-		{"a zero filter", &bloomgate.MemorySet{}, options{Filled: true}, "NewSet"},
-		{"a window", must(bloomgate.NewSet(bloomgate.Config{Rate: 0.01, Window: time.Hour}))(t), options{Filled: true}, "Window"},
+		{"writers that nobody vouches for", set, options{Keys: db.keys}, "AllWritesGuarded"},
+		{"the other choice", set, options{Filled: true}, "Shadow"},
+		{"a zero filter", &bloomgate.MemorySet{}, options{Filled: true, AllWritesGuarded: true}, "NewSet"},
+		{"a window", must(bloomgate.NewSet(bloomgate.Config{Rate: 0.01, Window: time.Hour}))(t), options{Filled: true, AllWritesGuarded: true}, "Window"},
 		{"a schedule without keys", set, options{Filled: true, RebuildEvery: time.Hour}, "Options.Keys"},
 		{"a negative limit", set, options{Filled: true, MaxLoads: -1}, "negative"},
 		{"a percentage", set, options{Filled: true, Audit: 5}, "1% is 0.01"},
@@ -74,7 +78,7 @@ func TestInvalidKeyNeverReachesTheDatabase(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			db := newTable()
 			_, resume := db.afterScan.stop()
-			g := start(t, set, db, options{})
+			g := start(t, set, db, options{WriteTimeout: time.Millisecond})
 			try := func() {
 				_, err := g.Get(t.Context(), "1 OR 1")
 				wantErr(t, err, bloomgate.ErrInvalidKey)
@@ -90,15 +94,17 @@ func TestInvalidKeyNeverReachesTheDatabase(t *testing.T) {
 }
 
 func TestIntegerFilterHasOneSlotForANumber(t *testing.T) {
-	set, db := must(bloomgate.New[int64](bloomgate.Config{Capacity: 10, Rate: 1e-9}))(t).Set(), newTable("1")
-	g := ready(t, set, db, options{})
-	wantGet(t, g, "1", "row 1")
-	passFilter(t, set, "42")
-	wantGet(t, g, "042", absent)
-	wantGet(t, g, "042", absent)
-	equal(t, "queries", db.queries.Load(), 2)
-	check(t, g.Write(t.Context(), db.commit("042", "new"), "+42"))
-	wantGet(t, g, "042", "new")
+	synctest.Test(t, func(t *testing.T) {
+		set, db := must(bloomgate.New[int64](bloomgate.Config{Capacity: 10, Rate: 1e-9}))(t).Set(), newTable("1")
+		g := ready(t, set, db, options{})
+		wantGet(t, g, "1", "row 1")
+		passFilter(t, set, "42")
+		wantGet(t, g, "042", absent)
+		wantGet(t, g, "042", absent)
+		equal(t, "queries", db.queries.Load(), 2)
+		check(t, g.Write(t.Context(), db.commit("042", "new"), "+42"))
+		wantGet(t, g, "042", "new")
+	})
 }
 
 func TestLoaderOutcomes(t *testing.T) {
@@ -249,7 +255,7 @@ func TestLoadsAreLimited(t *testing.T) {
 			defer running.Add(-1)
 			time.Sleep(2 * time.Second)
 			return "row", nil
-		}, options{Keys: db.keys, MaxLoads: 4}))(t)
+		}, options{Keys: db.keys, AllWritesGuarded: true, MaxLoads: 4}))(t)
 		defer g.Close()
 		var results []<-chan error
 		for _, key := range numbers(0, 20) {
@@ -270,15 +276,17 @@ func TestLoadsAreLimited(t *testing.T) {
 }
 
 func TestGetMany(t *testing.T) {
-	db := newTable(numbers(0, 1200)...)
-	g := ready(t, newSet(t, normalize.ID), db, options{LoadMany: db.loadMany})
-	equal(t, "no keys", len(must(g.GetMany(t.Context()))(t)), 0)
-	for range 2 {
-		if got := must(g.GetMany(t.Context(), append(numbers(0, 3000), "7", "7")...))(t); !maps.Equal(got, db.rows) {
-			t.Errorf("got %d values, want the %d rows", len(got), len(db.rows))
+	synctest.Test(t, func(t *testing.T) {
+		db := newTable(numbers(0, 1200)...)
+		g := ready(t, newSet(t, normalize.ID), db, options{LoadMany: db.loadMany})
+		equal(t, "no keys", len(must(g.GetMany(t.Context()))(t)), 0)
+		for range 2 {
+			if got := must(g.GetMany(t.Context(), append(numbers(0, 3000), "7", "7")...))(t); !maps.Equal(got, db.rows) {
+				t.Errorf("got %d values, want the %d rows", len(got), len(db.rows))
+			}
+			equal(t, "queries", db.queries.Load(), 3)
 		}
-		equal(t, "queries", db.queries.Load(), 3)
-	}
+	})
 }
 
 func TestGetManyUnderTwoSpellings(t *testing.T) {
@@ -286,7 +294,7 @@ func TestGetManyUnderTwoSpellings(t *testing.T) {
 	db := newTable("1", "2", "42")
 	load := func(ctx context.Context, key string) (string, error) { return db.load(ctx, strings.TrimLeft(key, "0")) }
 	g := must(guard.New(t.Context(), newSet(t, normalize.ID), load, options{
-		Keys: db.keys,
+		Keys: db.keys, AllWritesGuarded: true,
 		LoadMany: func(ctx context.Context, keys []string) (map[string]string, error) {
 			return db.loadMany(ctx, strings.Fields(strings.ReplaceAll(strings.Join(keys, " "), "0", "")))
 		},
@@ -300,32 +308,127 @@ func TestGetManyUnderTwoSpellings(t *testing.T) {
 }
 
 func TestWarm(t *testing.T) {
-	db := newTable(numbers(0, 100)...)
-	g := ready(t, newSet(t, ""), db, options{LoadMany: db.loadMany, Warm: db.keys})
-	wantGet(t, g, "7", "row 7")
-	equal(t, "queries", db.queries.Load(), 1)
+	synctest.Test(t, func(t *testing.T) {
+		db := newTable(numbers(0, 100)...)
+		g := ready(t, newSet(t, ""), db, options{LoadMany: db.loadMany, Warm: db.keys})
+		wantGet(t, g, "7", "row 7")
+		equal(t, "queries", db.queries.Load(), 1)
+	})
 }
 
 // A flood of ids that do not exist reaches the database at the filter's rate, audits included.
 func TestFloodOfMissingIDs(t *testing.T) {
-	const users, flood, rate = 1_000_000, 500_000, 0.01
-	var queries atomic.Int64
-	set := must(bloomgate.NewSet(bloomgate.Config{Capacity: users, Rate: rate}))(t)
-	g := must(guard.New(t.Context(), set, func(context.Context, string) (string, error) {
-		queries.Add(1)
-		return "", guard.ErrNotFound
-	}, options{Keys: func(_ context.Context, add func(...string) error) error { return add(numbers(1, users)...) }}))(t)
-	defer g.Close()
-	check(t, g.Ready(t.Context()))
-	equal(t, "capacity", must(set.Info(t.Context()))(t).Capacity, users)
-	for _, id := range numbers(users+1, flood) {
-		if _, err := g.Get(t.Context(), id); !errors.Is(err, guard.ErrNotFound) {
-			t.Fatalf("%s: %v", id, err)
+	synctest.Test(t, func(t *testing.T) {
+		const users, flood, rate = 1_000_000, 500_000, 0.01
+		var queries atomic.Int64
+		set := must(bloomgate.NewSet(bloomgate.Config{Capacity: users, Rate: rate}))(t)
+		g := must(guard.New(t.Context(), set, func(context.Context, string) (string, error) {
+			queries.Add(1)
+			return "", guard.ErrNotFound
+		}, options{AllWritesGuarded: true, Keys: func(_ context.Context, add func(...string) error) error { return add(numbers(1, users)...) }}))(t)
+		defer g.Close()
+		check(t, g.Ready(t.Context()))
+		equal(t, "capacity", must(set.Info(t.Context()))(t).Capacity, users)
+		for _, id := range numbers(users+1, flood) {
+			if _, err := g.Get(t.Context(), id); !errors.Is(err, guard.ErrNotFound) {
+				t.Fatalf("%s: %v", id, err)
+			}
 		}
+		times := float64(queries.Load()) / flood / rate
+		t.Logf("%d of %d lookups reached the database, %.3f times the rate; %d were audits", queries.Load(), flood, times, g.Stats().Audits)
+		if times > 1.1 || g.Stats().Audits == 0 {
+			t.Fail()
+		}
+	})
+}
+
+func TestExistsAsksInTheSchemesSpelling(t *testing.T) {
+	for _, c := range []struct{ scheme, stored, typed string }{
+		{normalize.Phone("CN"), "+8613800000002", "138 0000 0002"},
+		{normalize.ID, "42", "042"},
+		{normalize.Domain, "example.com", "EXAMPLE.com."},
+		{normalize.IP, "2001:db8::1", "2001:0DB8::0001"},
+	} {
+		t.Run(c.typed, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				db := newTable(c.stored)
+				g := ready(t, newSet(t, c.scheme), db, options{})
+				for range 2 {
+					equal(t, "Exists", must(g.Exists(t.Context(), c.typed))(t), true)
+				}
+				equal(t, "queries", db.queries.Load(), 2)
+				wantGet(t, g, c.typed, absent) // the row may be another key's
+				check(t, g.Write(t.Context(), db.commit(c.stored, absent), c.stored))
+				equal(t, "Exists after a delete", must(g.Exists(t.Context(), c.typed))(t), false)
+			})
+		})
 	}
-	times := float64(queries.Load()) / flood / rate
-	t.Logf("%d of %d lookups reached the database, %.3f times the rate; %d were audits", queries.Load(), flood, times, g.Stats().Audits)
-	if times > 1.1 || g.Stats().Audits == 0 {
-		t.Fail()
+}
+
+func TestQuietServiceFindsAWrongNoAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newTable()
+		g := readyToAudit(t, newSet(t, ""), db)
+		for range 3 {
+			must(g.GetMany(t.Context(), numbers(0, 1000)...))(t)
+			time.Sleep(1100 * time.Millisecond)
+		}
+		equal(t, "audits in three seconds", g.Stats().Audits, 30)
+		db.put("1", "by a script")
+		wantGet(t, g, "1", "by a script")
+		equal(t, "WrongNo", g.Stats().WrongNo, 1)
+	})
+}
+
+func TestCacheThatMissesWritesKeepsNothingByDefault(t *testing.T) {
+	for name, newReader := range map[string]func(*testing.T, *table) *stringGuard{
+		"a shared filter": func(t *testing.T, db *table) *stringGuard {
+			return ready(t, &remoteSet{MemorySet: newSet(t, "")}, db, options{})
+		},
+		"Shadow": func(t *testing.T, db *table) *stringGuard { return ready(t, newSet(t, ""), db, options{Shadow: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				db := newTable("1")
+				g := newReader(t, db)
+				for _, value := range []string{"old", "new", absent, "again"} {
+					db.put("1", value)
+					wantGet(t, g, "1", value)
+				}
+			})
+		})
+	}
+}
+
+func TestSlowFilterIsPassedBy(t *testing.T) {
+	for _, c := range []struct {
+		name           string
+		deadline, wait time.Duration
+	}{{"a patient reader", time.Hour, 250 * time.Millisecond}, {"a hasty one", 90 * time.Millisecond, 30 * time.Millisecond}} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable("1")
+				g := ready(t, set, db, options{})
+				var slow func(context.Context) error
+				slow = func(context.Context) error { set.afterHas.once(slow); time.Sleep(time.Second); return nil }
+				set.afterHas.once(slow)
+				read := func() time.Duration {
+					ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
+					defer cancel()
+					began := time.Now()
+					equal(t, "Get", get(ctx, g, "1"), "row 1")
+					return time.Since(began)
+				}
+				equal(t, "the first read's wait", read(), c.wait)
+				for range 10 {
+					time.Sleep(300 * time.Millisecond)
+					equal(t, "a later read's wait", read(), 0)
+				}
+				time.Sleep(2 * time.Second)
+				set.afterHas.next.Store(nil)
+				read()
+				wantFiltering(t, g, true)
+			})
+		})
 	}
 }

@@ -31,7 +31,7 @@ func TestGuardsThatStartTogetherScanOnce(t *testing.T) {
 	var guards []*stringGuard
 	for range 3 {
 		set := must(redisfilter.Create(t.Context(), client, "f", bloomgate.Config{Capacity: 100, Rate: 1e-9}, redisfilter.Options{}))(t)
-		guards = append(guards, start(t, set, db, options{Filled: true, WriteTimeout: 100 * time.Millisecond}))
+		guards = append(guards, start(t, set, db, options{Filled: true, MaxWait: time.Minute, WriteTimeout: 100 * time.Millisecond}))
 	}
 	for _, g := range guards {
 		check(t, g.Ready(t.Context()))
@@ -60,6 +60,8 @@ func TestRivalMendsALossFirst(t *testing.T) {
 				<-reached
 				set.lost.Store(false)
 				time.Sleep(time.Second)
+				get(t.Context(), g, "2") // finds the filter back
+				synctest.Wait()
 				db.put("2", "by a script")
 				get(t.Context(), g, "2") // an audit finds the row
 				resume()
@@ -96,7 +98,7 @@ func TestRivalEnlargesAnOverfullFilterFirst(t *testing.T) {
 		db, rivals := newTable(numbers(0, 1000)...), newTable(numbers(0, 1000)...)
 		passFilter(t, set, numbers(0, 1000)...)
 		set.beforeRebuild.once(func(ctx context.Context) error {
-			return set.MemorySet.Rebuild(ctx, bloomgate.Rebuild{Keys: rivals.keys, Capacity: 2000})
+			return set.MemorySet.Rebuild(ctx, bloomgate.Rebuild{Keys: rivals.keys, Capacity: 2000, Settle: -1})
 		})
 		ready(t, set, db, options{Filled: true})
 		equal(t, "the rival's scans", rivals.scans.Load(), 1)

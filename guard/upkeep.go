@@ -27,13 +27,14 @@ var errOutOfReach = errors.New("the filter is out of reach")
 
 // upkeep fills a filter and keeps it fit, in the background.
 type upkeep struct {
-	filter *filter
-	keys   bloomgate.Source
-	settle time.Duration
-	every  time.Duration
-	warm   func(context.Context) error
-	// spelled says that keys have a scheme or are integers, so that the empty one is none.
-	spelled bool
+	filter  *filter
+	keys    bloomgate.Source
+	speller spell.Speller
+	warm    func(context.Context) error
+
+	settle, renewal, every time.Duration
+	// presumedFilled is Options.Filled, until the filter has been looked at.
+	presumedFilled bool
 
 	turn    chan struct{} // held for a whole rebuild
 	scanned atomic.Uint64 // keys that the last rebuild read
@@ -49,6 +50,19 @@ func (u *upkeep) start(ctx context.Context) {
 	u.turn, u.tried = make(chan struct{}, 1), make(chan struct{})
 	ctx, u.cancel = context.WithCancel(ctx)
 	u.running.Go(func() { u.run(ctx) })
+	u.running.Go(func() { u.renew(ctx) })
+}
+
+// renew keeps adding the keys of pending writes. Every rebuild keeps what is added while it waits,
+// so this carries them through the rebuilds of other processes, of which the guard hears nothing.
+func (u *upkeep) renew(ctx context.Context) {
+	for sleep(ctx, u.renewal) == nil {
+		if keys := u.filter.pending.keys(u.renewal); len(keys) > 0 {
+			timed, cancel := context.WithTimeout(ctx, u.settle)
+			_ = u.filter.add(timed, keys) // the next round tries again
+			cancel()
+		}
+	}
 }
 
 func (u *upkeep) stop() {
@@ -66,7 +80,7 @@ func (u *upkeep) ready(ctx context.Context) error {
 }
 
 func (u *upkeep) run(ctx context.Context) {
-	err := u.tend(ctx, false)
+	err := u.maintain(ctx, false)
 	u.fillErr.Store(new(err))
 	u.running.Go(func() { // aside, since writes would wait behind it for a rebuild
 		u.warmErr = u.warm(ctx)
@@ -87,7 +101,7 @@ func (u *upkeep) run(ctx context.Context) {
 			if u.rest(ctx, jitter(pause)) != nil {
 				return
 			}
-			if err = u.tend(ctx, due); err == nil {
+			if err = u.maintain(ctx, due); err == nil {
 				u.fillErr.Store(new(error))
 			}
 		}
@@ -101,7 +115,7 @@ func (u *upkeep) run(ctx context.Context) {
 		case <-schedule:
 			due = true
 		}
-		err = u.tend(ctx, due)
+		err = u.maintain(ctx, due)
 	}
 }
 
@@ -130,26 +144,34 @@ func (u *upkeep) schedule() <-chan time.Time {
 	return time.After(jitter(u.every))
 }
 
-// tend is mend that waits for another process's rebuild, which is no failure: processes that start
+// maintain is inspect that waits for another process's rebuild, which is no failure: processes that start
 // together, or see one loss, all try. That rebuild also stands for one that was due.
-func (u *upkeep) tend(ctx context.Context, due bool) error {
-	err := u.mend(ctx, due)
+func (u *upkeep) maintain(ctx context.Context, due bool) error {
+	err := u.inspect(ctx, due)
 	for pause := firstRetry; errors.Is(err, errs.Rebuilding); pause = min(2*pause, rivalRetry) {
 		if err = u.rest(ctx, jitter(pause)); err == nil {
-			err = u.mend(ctx, false)
+			err = u.inspect(ctx, false)
 		}
 	}
 	return err
 }
 
-// mend looks at the filter, and rebuilds it if it needs that or a rebuild is due.
-func (u *upkeep) mend(ctx context.Context, due bool) error {
+// inspect looks at the filter, and rebuilds it if it needs that or a rebuild is due.
+func (u *upkeep) inspect(ctx context.Context, due bool) error {
 	info, err := u.filter.set.Info(ctx)
 	lost := errors.Is(err, bloomgate.ErrNotReady) || errors.Is(err, bloomgate.ErrCorrupt)
 	u.filter.breaker.report(err)
 	if err != nil && !lost {
 		return fmt.Errorf("%w: %w", errOutOfReach, err) // which no rebuild mends
 	}
+	if err == nil {
+		u.filter.capacity.Store(info.Capacity)
+	}
+	// An empty filter that was called filled by mistake would refuse every row.
+	if u.presumedFilled && (lost || !u.wasEmpty(info)) {
+		u.filter.cleared.CompareAndSwap(0, 1)
+	}
+	u.presumedFilled = false
 	switch {
 	case lost:
 		err = u.repair(ctx, err.Error(), 0)
@@ -160,7 +182,7 @@ func (u *upkeep) mend(ctx context.Context, due bool) error {
 	case u.overfull(info):
 		// Sized by the rows, not by the keys in the filter: if deleted keys filled it, a filter of
 		// the same size will do, and churn must not double it without end.
-		err = u.repair(ctx, "overfull", max(info.Capacity, 2*u.scanned.Load()))
+		err = u.repair(ctx, "overfull", u.larger(info))
 	default:
 		return nil
 	}
@@ -171,10 +193,25 @@ func (u *upkeep) mend(ctx context.Context, due bool) error {
 	if info, err = u.filter.set.Info(ctx); err != nil {
 		return err
 	}
-	if room := 2 * u.scanned.Load(); u.overfull(info) && room > info.Capacity {
-		return u.repair(ctx, "overfull", room)
+	u.filter.capacity.Store(info.Capacity)
+	if capacity := u.larger(info); u.overfull(info) && capacity != 0 {
+		return u.repair(ctx, "overfull", capacity)
 	}
 	return nil
+}
+
+// wasEmpty reports whether the filter holds no more than this guard has added. Count is an estimate.
+func (u *upkeep) wasEmpty(info bloomgate.Info) bool {
+	offered := u.filter.offered.Load()
+	return info.Bytes > 0 && (info.Fill == 0 || offered > 0 && info.Count <= 2*offered)
+}
+
+// larger is the capacity that the rows call for, or zero if the filter has that.
+func (u *upkeep) larger(info bloomgate.Info) uint64 {
+	if capacity := 2 * u.scanned.Load(); capacity > info.Capacity {
+		return capacity
+	}
+	return 0
 }
 
 // overfull reports whether the filter is past its rate and a rebuild could mend that.
@@ -211,14 +248,19 @@ func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64, so
 	f := u.filter
 	doubts, began := f.doubts.Load(), time.Now()
 	var scanned atomic.Uint64
+	spelled := u.speller.Rule != nil || u.speller.Integers
 	err := u.refill(ctx, capacity, func(ctx context.Context, add func(...string) error) error {
-		return source(ctx, func(keys ...string) error {
-			if u.spelled && slices.Contains(keys, "") { // no lookup could ask for it
+		count := func(keys ...string) error {
+			if spelled && slices.Contains(keys, "") { // no lookup could ask for it
 				keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })
 			}
 			scanned.Add(uint64(len(keys)))
 			return add(keys...)
-		})
+		}
+		if err := count(f.pending.keys(0)...); err != nil {
+			return err
+		}
+		return source(ctx, count)
 	})
 	if errors.Is(err, errs.Rebuilding) {
 		return err
@@ -229,9 +271,6 @@ func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64, so
 		}
 		return fmt.Errorf("filling the filter: %w", err)
 	}
-	if capacity != 0 {
-		f.capacity.Store(capacity)
-	}
 	u.scanned.Store(scanned.Load())
 	f.cleared.Store(doubts)
 	f.breaker.report(nil)
@@ -240,32 +279,18 @@ func (u *upkeep) rebuild(ctx context.Context, reason string, capacity uint64, so
 	return nil
 }
 
+// refill waits for writes in flight before it scans. Otherwise a write adds its key to the old
+// filter; the rebuild begins; the scan passes; the write commits; the new filter lacks the row.
+// That holds for an empty filter too: the write may be the last of the process before this one.
 func (u *upkeep) refill(ctx context.Context, capacity uint64, keys bloomgate.Source) error {
 	set := u.filter.set
-	rebuilder, ok := set.(bloomgate.Rebuilder)
-	if !ok {
-		return addAll(ctx, set, keys) // nothing is dropped, so no write needs waiting for
+	if rebuilder, ok := set.(bloomgate.Rebuilder); ok {
+		return rebuilder.Rebuild(ctx, bloomgate.Rebuild{Keys: keys, Capacity: capacity, Settle: u.settle})
 	}
-	// A write adds its key to the old filter; the rebuild begins; the scan passes; the write
-	// commits; the new filter lacks the row. So the scan waits until such writes are over.
-	r := bloomgate.Rebuild{Keys: keys, Capacity: capacity, Settle: u.settle}
-	if inProcess(set) {
-		// If the old filter is still empty once the rebuild has begun, there is no such write,
-		// and a program need not wait at start. A filter elsewhere may be empty from a loss.
-		r.Settle, r.Keys = 0, func(ctx context.Context, add func(...string) error) error {
-			if info, err := set.Info(ctx); err != nil || info.Fill > 0 {
-				if err := sleep(ctx, u.settle); err != nil {
-					return err
-				}
-			}
-			return keys(ctx, add)
-		}
+	if err := sleep(ctx, u.settle); err != nil {
+		return err
 	}
-	return rebuilder.Rebuild(ctx, r)
-}
-
-func addAll(ctx context.Context, set bloomgate.Set, keys bloomgate.Source) error {
-	return spell.Drain(ctx, keys, func(ctx context.Context, keys []string) error {
+	return spell.Drain(spell.WithSpeller(ctx, u.speller), keys, func(ctx context.Context, keys []string) error {
 		_, err := set.Add(ctx, keys...)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard"
+	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 	"github.com/bloomgate/bloomgate/normalize"
 	"github.com/bloomgate/bloomgate/redisfilter"
@@ -54,11 +56,72 @@ func TestDatabaseAnswersUntilAFillSucceeds(t *testing.T) {
 	})
 }
 
-func TestFirstFillInProcessDoesNotWait(t *testing.T) {
+func TestWrappedSetBehavesAsTheBareOne(t *testing.T) {
+	type outcome struct {
+		ready time.Duration
+		stats guard.Stats
+	}
+	try := func(wrap func(filter) bloomgate.Set) (o outcome) {
+		synctest.Test(t, func(t *testing.T) {
+			set, db, began := newSet(t, normalize.ID), newTable("1"), time.Now()
+			g := ready(t, wrap(set), db, options{})
+			o.ready = time.Since(began)
+			passFilter(t, set, "2")
+			for range 2 {
+				must(g.GetMany(t.Context(), "1", "2", "3"))(t)
+			}
+			o.stats = g.Stats()
+		})
+		return o
+	}
+	bare := try(func(set filter) bloomgate.Set { return set })
+	equal(t, "cache hits", bare.stats.CacheHits, 2)
+	equal(t, "the outcome", try(func(set filter) bloomgate.Set { return traced{set, func([]string) {}} }), bare)
+}
+
+func TestStartWhileTheFilterIsDown(t *testing.T) {
+	for name, c := range map[string]struct {
+		held  []string
+		scans int64
+	}{"a filled one": {[]string{"1"}, 0}, "an empty one that is called filled": {nil, 1}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable("1")
+				passFilter(t, set, c.held...)
+				set.down.Store(true)
+				g := start(t, set, db, options{Filled: true})
+				wantErr(t, g.Ready(t.Context()), errDown)
+				wantGet(t, g, "1", "row 1")
+				set.down.Store(false)
+				if c.held == nil { // before the guard has looked
+					check(t, g.Write(t.Context(), db.commit("2", "new"), "2"))
+				}
+				wantGet(t, g, "1", "row 1")
+				time.Sleep(time.Minute)
+				wantFiltering(t, g, true)
+				wantGet(t, g, "1", "row 1")
+				equal(t, "scans", db.scans.Load(), c.scans)
+			})
+		})
+	}
+}
+
+func TestEveryScanIsToldTheScheme(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began := time.Now()
-		ready(t, newSet(t, ""), newTable("1"), options{})
-		equal(t, "time", time.Since(began), 0)
+		var told atomic.Int32
+		keys := func(ctx context.Context, _ func(...string) error) error {
+			if speller, ok := spell.FromContext(ctx); ok && speller.Rule != nil {
+				told.Add(1)
+			}
+			return nil
+		}
+		cannotRebuild := struct{ bloomgate.Set }{newSet(t, normalize.Text)}
+		for _, set := range []bloomgate.Set{newSet(t, normalize.Text), cannotRebuild} {
+			g := must(guard.New(t.Context(), set, newTable().load, options{Keys: keys, Warm: keys, AllWritesGuarded: true}))(t)
+			check(t, g.Ready(t.Context()))
+			g.Close()
+		}
+		equal(t, "scans that were told", told.Load(), 4)
 	})
 }
 
@@ -74,7 +137,7 @@ func TestEmptyFiltersNoIsNotBelievedAfterTheFill(t *testing.T) {
 func TestKeyIsInTheFilterBeforeItsRowCommits(t *testing.T) {
 	withFakeClock(t, func(t *testing.T, set bloomgate.Set) {
 		db := newTable()
-		g := ready(t, set, db, options{})
+		g := ready(t, set, db, options{TTL: time.Hour})
 		dieAfter(t.Context(), g, func() { db.put("1", "new") }, "1")
 		wantGet(t, g, "1", "new")
 		time.Sleep(time.Minute)
@@ -95,6 +158,7 @@ func TestWriteIsNotTried(t *testing.T) {
 		if g.Write(t.Context(), db.commit("1", "new")) == nil {
 			t.Error("a write without keys went ahead")
 		}
+		time.Sleep(time.Minute)
 		equal(t, "rows", len(db.rows), 0)
 	})
 }
@@ -103,8 +167,10 @@ func TestRebuildWaitsOutAWriterThatDies(t *testing.T) {
 	withFakeClock(t, func(t *testing.T, set bloomgate.Set) {
 		db := newTable()
 		g := ready(t, set, db, options{})
+		writer := ready(t, set, db, options{})
+		writer.Close() // so that it does not add its keys again
 		var rebuilt <-chan error
-		dieAfter(t.Context(), g, func() {
+		dieAfter(t.Context(), writer, func() {
 			rebuilt = later(func() error { return g.Rebuild(t.Context()) })
 			time.Sleep(6 * time.Second) // the COMMIT was sent in time, and lands a little late
 			db.put("1", "new")
@@ -212,7 +278,7 @@ func TestWriteDoesNotWaitForTheCacheToWarm(t *testing.T) {
 func TestWriteToALostFilterThatNobodyRebuilds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable()
-		g := must(guard.New(t.Context(), set, db.load, options{Filled: true, Logger: slog.New(slog.DiscardHandler)}))(t)
+		g := must(guard.New(t.Context(), set, db.load, options{Filled: true, AllWritesGuarded: true, Audit: -1, Logger: slog.New(slog.DiscardHandler)}))(t)
 		defer g.Close()
 		set.lost.Store(true)
 		err := g.Write(t.Context(), db.commit("1", "new"), "1")
@@ -274,7 +340,7 @@ func TestOverfull(t *testing.T) {
 }
 
 func TestAuditDistrustsTheFilterUntilARebuild(t *testing.T) {
-	for name, opts := range map[string]options{"audit": {Audit: 1}, "shadow": {Shadow: true}} {
+	for name, opts := range map[string]options{"audit": {Audit: 1}, "shadow": {Shadow: true, TTL: time.Hour}} {
 		t.Run(name, func(t *testing.T) {
 			withFakeClock(t, func(t *testing.T, set bloomgate.Set) {
 				db := newTable("0")
@@ -311,43 +377,51 @@ func TestWrongNoDuringARebuildNeedsAnother(t *testing.T) {
 }
 
 func TestAuditThatRacesAWriteRaisesNoAlarm(t *testing.T) {
-	set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable()
-	passFilter(t, set, "0")
-	g := ready(t, set, db, options{Filled: true, Audit: 1})
-	set.afterHas.once(func(ctx context.Context) error { return g.Write(ctx, db.commit("1", "new"), "1") })
-	wantGet(t, g, "1", "new")
-	equal(t, "stats", g.Stats(), guard.Stats{Filtering: true, Lookups: 1, Loads: 1, Audits: 1, Writes: 1})
+	synctest.Test(t, func(t *testing.T) {
+		set, db := &remoteSet{MemorySet: newSet(t, "")}, newTable()
+		passFilter(t, set, "0")
+		g := ready(t, set, db, options{Filled: true, Audit: 1})
+		set.afterHas.once(func(ctx context.Context) error { return g.Write(ctx, db.commit("1", "new"), "1") })
+		wantGet(t, g, "1", "new")
+		equal(t, "stats", g.Stats(), guard.Stats{Filtering: true, Lookups: 1, Loads: 1, Audits: 1, Writes: 1})
+	})
 }
 
 func TestAuditWhenTheDatabaseFails(t *testing.T) {
-	for want, opts := range map[string]options{absent: {Audit: 1}, "error: connection refused": {Shadow: true}} {
-		db := newTable()
-		g := ready(t, newSet(t, ""), db, opts)
-		db.afterRead.once(func(context.Context) error { return errDown })
-		wantGet(t, g, "1", want)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		for want, opts := range map[string]options{absent: {Audit: 1}, "error: connection refused": {Shadow: true}} {
+			db := newTable()
+			g := ready(t, newSet(t, ""), db, opts)
+			db.afterRead.once(func(context.Context) error { return errDown })
+			wantGet(t, g, "1", want)
+		}
+	})
 }
 
 func TestShadowCachesNotFound(t *testing.T) {
-	db := newTable()
-	g := ready(t, newSet(t, ""), db, options{Shadow: true, NotFoundTTL: time.Hour})
-	wantGet(t, g, "1", absent)
-	wantGet(t, g, "1", absent)
-	equal(t, "queries", db.queries.Load(), 1)
+	synctest.Test(t, func(t *testing.T) {
+		db := newTable()
+		g := ready(t, newSet(t, ""), db, options{Shadow: true, NotFoundTTL: time.Hour})
+		wantGet(t, g, "1", absent)
+		wantGet(t, g, "1", absent)
+		equal(t, "queries", db.queries.Load(), 1)
+	})
 }
 
 func TestInvalidateAddsTheKey(t *testing.T) {
-	db := newTable()
-	g := ready(t, newSet(t, ""), db, options{})
-	db.put("1", "by a script")
-	check(t, g.Invalidate(t.Context(), "1"))
-	wantGet(t, g, "1", "by a script")
+	synctest.Test(t, func(t *testing.T) {
+		db := newTable()
+		g := ready(t, newSet(t, ""), db, options{})
+		db.put("1", "by a script")
+		check(t, g.Invalidate(t.Context(), "1"))
+		wantGet(t, g, "1", "by a script")
+	})
 }
 
 func TestFilledFilterWithoutKeys(t *testing.T) {
 	set, db := newSet(t, ""), newTable("1")
 	passFilter(t, set, "1")
-	g := must(guard.New(t.Context(), set, db.load, options{Filled: true, Logger: slog.New(slog.DiscardHandler)}))(t)
+	g := must(guard.New(t.Context(), set, db.load, options{Filled: true, AllWritesGuarded: true, Audit: -1, Logger: slog.New(slog.DiscardHandler)}))(t)
 	defer g.Close()
 	if g.Rebuild(t.Context()) == nil {
 		t.Error("a rebuild without keys succeeded")
@@ -365,7 +439,7 @@ func TestWritesGoOnWhileAFilterWaitsForItsFirstFill(t *testing.T) {
 	db := newTable()
 	keys := func(_ context.Context, add func(...string) error) error { return add("", "1") } // an empty cell is no key
 	load := func(context.Context, string) (string, error) { return "row", nil }
-	g, err := guard.New(t.Context(), set, load, options{Keys: keys, Filled: true, WriteTimeout: 500 * time.Millisecond, Logger: slog.New(slog.DiscardHandler)})
+	g, err := guard.New(t.Context(), set, load, options{Keys: keys, Filled: true, AllWritesGuarded: true, WriteTimeout: 500 * time.Millisecond, Logger: slog.New(slog.DiscardHandler)})
 	check(t, err)
 	g.Close() // so that no rebuild runs meanwhile
 	testenv.Eventually(t, "a write within its short timeout", func() bool { return g.Write(t.Context(), db.commit("1", "row"), "1") == nil })

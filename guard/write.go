@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 )
 
 // Write calls commit, which inserts, changes or deletes the rows of keys and commits. From the
@@ -12,12 +14,16 @@ import (
 //
 // commit must give up when its context ends, which is within Options.WriteTimeout. If the filter
 // or the cache cannot be told first, commit is not called. Otherwise Write returns commit's error.
+// A commit that fails may land all the same, so its keys stay in the filter for an hour, through
+// the rebuilds of any process.
 func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) error, keys ...string) error {
 	slots, err := g.slotsOf(keys)
 	if err != nil {
 		return err
 	}
+	keys = slices.Clone(keys) // they outlive this call
 	// The deadline runs from before the add, since that is what a rebuild counts from.
+	began := time.Now()
 	timed, cancel := context.WithTimeout(ctx, g.opts.WriteTimeout)
 	defer cancel()
 
@@ -30,32 +36,37 @@ func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) e
 	// hold outlasts it, so nobody is left with a "not found" that was loaded just before.
 	writer := rand.Text()
 	if err := g.cache.Hold(timed, slots, writer, g.opts.settle()); err != nil {
-		g.counters.cacheErrors.Add(1)
 		return notWritten(fmt.Errorf("clearing the cache: %w", err))
 	}
 	if err := timed.Err(); err != nil {
 		return notWritten(err) // sql.Tx.Commit, for one, would not look
 	}
 
+	pending := g.filter.pending.begin(keys, began)
 	err = commit(timed)
+	inTime := timed.Err() == nil
 
 	// What follows must happen even if the caller has left.
 	after, cancelAfter := context.WithTimeout(context.WithoutCancel(ctx), g.opts.WriteTimeout)
 	defer cancelAfter()
-	// A commit that overran may have come after the scan of a rebuild that waited for it in vain.
-	if timed.Err() != nil && g.filter.add(after, keys) != nil {
+	// A slow commit may have come after the scan of a rebuild that waited for it in vain.
+	inFilter := time.Since(began) <= g.opts.renewal() || g.filter.add(after, keys) == nil
+	if !inFilter && !inTime {
 		g.filter.distrust()
 	}
-	// This empties the slots again, in case the hold ran out or was evicted. A commit that failed,
-	// by a broken connection say, may yet land, so it renews its hold instead of letting go.
-	hold := g.opts.settle()
-	if err == nil {
-		hold = 0
+	g.filter.pending.end(pending, err == nil && inFilter, err != nil && inTime)
+	// This empties the slots again, in case the hold ran out or was evicted. A commit that failed
+	// may yet land, so it renews its hold instead of letting go.
+	var hold time.Duration
+	switch {
+	case err == nil:
 		g.counters.writes.Add(1)
+	case inTime:
+		hold = g.opts.settle()
+	default: // the database may still be at work; such writers share a name, so their holds do not pile up
+		writer, hold = "late", lateCommit
 	}
-	if err := g.cache.Hold(after, slots, writer, hold); err != nil {
-		g.counters.cacheErrors.Add(1) // no harm: the first hold stays until it expires
-	}
+	_ = g.cache.Hold(after, slots, writer, hold) // if it fails, the first hold stays until it expires
 	return err
 }
 
@@ -67,12 +78,11 @@ func (g *Guard[V]) Invalidate(ctx context.Context, keys ...string) error {
 	if err != nil {
 		return err
 	}
-	addErr := g.filter.add(ctx, keys)
+	addErr := g.filter.add(ctx, slices.Clone(keys))
 	if addErr != nil {
 		g.filter.distrust() // the rows are there already
 	}
 	if err = g.cache.Hold(ctx, slots, "", 0); err != nil {
-		g.counters.cacheErrors.Add(1)
 		err = fmt.Errorf("clearing the cache: %w", err)
 	}
 	return errors.Join(addErr, err)
@@ -84,7 +94,7 @@ func (g *Guard[V]) slotsOf(keys []string) (slots []string, err error) {
 	}
 	slots = make([]string, len(keys))
 	for i, key := range keys {
-		if slots[i], err = g.slotOf(key); err != nil {
+		if slots[i], err = g.speller.Canonical(key); err != nil {
 			return nil, err
 		}
 	}

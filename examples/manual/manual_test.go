@@ -73,7 +73,10 @@ func TestGuard(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		users, err := guard.New(ctx, set, load, guard.Options[string]{Keys: guard.SQLKeys("SELECT id FROM users", db)})
+		users, err := guard.New(ctx, set, load, guard.Options[string]{
+			Keys:             guard.SQLKeys("SELECT id FROM users", db),
+			AllWritesGuarded: true, // nothing writes to the table except through this guard
+		})
 		if err != nil {
 			return err
 		}
@@ -106,9 +109,10 @@ func TestSharedGuard(t *testing.T) {
 			return err
 		}
 		users, err := guard.New(ctx, set, load, guard.Options[string]{
-			Keys:   guard.SQLKeys("SELECT id FROM users", db),
-			Filled: true, // a filter in Redis says when it is not, and one process then fills it
-			Cache:  rediscache.New[string](client, "users", rediscache.Options{}),
+			Keys:             guard.SQLKeys("SELECT id FROM users", db),
+			AllWritesGuarded: true,
+			Filled:           true, // a filter in Redis says when it is not, and one process then fills it
+			Cache:            rediscache.New[string](client, "users", rediscache.Options{}),
 		})
 
 		if err != nil {
@@ -140,7 +144,10 @@ func TestUnique(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		phones, err := guard.New(ctx, set, loadOwner, guard.Options[int64]{Keys: guard.SQLKeys("SELECT phone FROM users", shards...)})
+		phones, err := guard.New(ctx, set, loadOwner, guard.Options[int64]{
+			Keys:             guard.SQLKeys("SELECT phone FROM users", shards...),
+			AllWritesGuarded: true, // nothing writes to the table except through this guard
+		})
 		if err != nil {
 			return err
 		}

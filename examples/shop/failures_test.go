@@ -273,6 +273,10 @@ func (c *crowd) compareWithShards() {
 	}
 	equal(t, "blocked", p.phone("95588").Blocked, true)
 	testenv.Eventually(t, "missing ids and free numbers to cost no query", func() bool {
+		for id := range int64(10) { // uses up this second's audits
+			p.user(id)
+			p.phone(spellings(1e8 + int(id))[0])
+		}
 		before := p.get("/stats").DBQueries
 		return p.user(1).status == http.StatusNotFound && p.phone("19900000000").status == http.StatusOK && p.get("/stats").DBQueries == before
 	})

@@ -142,7 +142,7 @@ func (p *process) awaitFiltering(t *testing.T) {
 	t.Helper()
 	testenv.Eventually(t, p.url+" to filter", func() bool {
 		before := p.get("/stats")
-		for i := range 10 {
+		for i := range 30 { // the first ten of a second are audited
 			p.user(int64(i))
 			p.phone(fmt.Sprint(19900000000 + i))
 		}

@@ -15,6 +15,7 @@ import (
 func TestWithNothingInstalled(t *testing.T) {
 	t.Parallel()
 	p := startShop(t)
+	p.awaitFiltering(t)
 	testRoutes(t, p, p)
 }
 
@@ -113,12 +114,15 @@ func testRoutes(t *testing.T, a, b *process) {
 		equal(t, "another reader's first", want(t, 200, b.get(fmt.Sprint("/users/", other, "/feed"))).Articles[0], ranked[0])
 	})
 	t.Run("missing ids cost no queries", func(t *testing.T) {
-		before := b.get("/stats").DBQueries
+		before := b.get("/stats")
 		for id := range int64(300) {
 			want(t, 404, b.user(id))
 		}
-		if queries := b.get("/stats").DBQueries - before; before == 0 || queries > 3+shardCount { // a reload of the blocklist may be under way
-			t.Errorf("%d queries after %d", queries, before)
+		after := b.get("/stats")
+		// On a busy machine Redis may be passed by, and a reload of the blocklist may be under way.
+		expected := int(after.Users.Audits-before.Users.Audits) + int(after.Users.Unfiltered-before.Users.Unfiltered)
+		if queries := after.DBQueries - before.DBQueries; after.Users.Filtered == before.Users.Filtered || queries > expected+3+shardCount {
+			t.Errorf("%d queries, of which %d were audits or unfiltered", queries, expected)
 		}
 		want(t, 404, b.get("/users/1/feed"))
 		want(t, 404, b.change(1, spellings(40)[0]))
@@ -156,12 +160,14 @@ func TestRestartFillsFiltersFromTheShards(t *testing.T) {
 	p.Wait()
 
 	p = startShop(t, flags...)
+	p.awaitFiltering(t)
+	before := p.get("/stats")
 	for n, id := range ids {
 		equal(t, "the user's number", want(t, 200, p.user(id)).Phone, spellings(n)[0])
 		equal(t, "taken", p.phone(spellings(n)[2]).Taken, true)
 	}
 	equal(t, "blocked", p.phone("95588").Blocked, true)
-	equal(t, "lookups without a filter", p.get("/stats").Users.Unfiltered, 0)
+	equal(t, "lookups without a filter", p.get("/stats").Users.Unfiltered, before.Users.Unfiltered)
 }
 
 func TestBadFlags(t *testing.T) {

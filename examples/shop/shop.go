@@ -36,7 +36,7 @@ func newShop(ctx context.Context, db *shards, cfg config) (s *shop, err error) {
 		if err != nil {
 			return nil, errors.New("--redis must look like redis://[USER:PASSWORD@]HOST:PORT[/DB]")
 		}
-		options.ContextTimeoutEnabled = true
+		options.ContextTimeoutEnabled = true             // for the blocklist and the feed
 		options.MaxRetries, options.DialerRetries = 1, 1 // the database can answer, so give up early
 		s.redis = redis.NewClient(options)
 		feedOptions.Store = redisfeed.New(s.redis, "shop")
@@ -70,17 +70,15 @@ func newGuard[V any](ctx context.Context, s *shop, name, scheme string, load gua
 	if err != nil {
 		return nil, err
 	}
-	opts := guard.Options[V]{Keys: s.db.keys(keys), WriteTimeout: s.cfg.writeTimeout, RebuildEvery: s.cfg.rebuildEvery}
+	opts := guard.Options[V]{
+		Keys: s.db.keys(keys), AllWritesGuarded: true, // see trySetPhone
+		WriteTimeout: s.cfg.writeTimeout, RebuildEvery: s.cfg.rebuildEvery,
+	}
 	if s.redis != nil {
 		opts.Filled = true // a filter in Redis says when it is not, and one process then fills it
 		opts.Cache = rediscache.New[V](s.redis, "shop-"+name, rediscache.Options{})
-		return guard.New(ctx, set, load, opts)
 	}
-	g, err := guard.New(ctx, set, load, opts)
-	if err != nil {
-		return nil, err
-	}
-	return g, g.Ready(ctx)
+	return guard.New(ctx, set, load, opts)
 }
 
 func (s *shop) newSet(ctx context.Context, name, scheme string) (bloomgate.Set, error) {

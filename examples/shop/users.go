@@ -43,6 +43,7 @@ func (s *shards) loadUser(ctx context.Context, key string) (user, error) {
 	if err == nil && u.Phone == "" {
 		err = guard.ErrNotFound
 	}
+	u.version = 0 // it changes outside Write, and a shared cache takes no unexported field
 	return u, err
 }
 

@@ -44,7 +44,7 @@ func TestEveryCounterIsExportedUnderItsName(t *testing.T) {
 func ExampleNewCollector() {
 	set, _ := bloomgate.NewSet(bloomgate.Config{Capacity: 1000, Rate: 0.01})
 	load := func(context.Context, string) (string, error) { return "", guard.ErrNotFound }
-	users, err := guard.New(context.Background(), set, load, guard.Options[string]{Filled: true})
+	users, err := guard.New(context.Background(), set, load, guard.Options[string]{Filled: true, AllWritesGuarded: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -33,9 +33,10 @@ func Example() {
 		log.Fatal(err)
 	}
 	users, err := guard.New(ctx, set, load, guard.Options[string]{
-		Keys:   guard.SQLKeys("SELECT id FROM users", db),
-		Filled: true, // a filter in Redis says when it is not, and one process then fills it
-		Cache:  rediscache.New[string](client, "users", rediscache.Options{}),
+		Keys:             guard.SQLKeys("SELECT id FROM users", db),
+		AllWritesGuarded: true,
+		Filled:           true, // a filter in Redis says when it is not, and one process then fills it
+		Cache:            rediscache.New[string](client, "users", rediscache.Options{}),
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -3,6 +3,7 @@
 package rediscache
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -16,17 +17,18 @@ import (
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
 )
 
-// Options adjust a cache. The zero value stores values as JSON, which drops unexported fields.
+// Options adjust a cache. The zero value stores values as JSON. A value that JSON would change, such
+// as one with an unexported field set, is then not cached, and the guard logs which field it is.
 type Options struct {
 	Marshal   func(value any) ([]byte, error)
 	Unmarshal func(data []byte, pointer any) error
 }
 
-// New makes a cache for [guard.Options.Cache]. It is safe for concurrent use. Guards share entries
-// by using the same name, so give each table a name of its own.
+// New makes a cache for [guard.Options.Cache]. It makes no round trip, and is safe for concurrent
+// use. Guards share entries by using the same name, so give each table a name of its own.
 func New[V any](client redis.UniversalClient, name string, opts Options) guard.Cache[V] {
 	if opts.Marshal == nil {
-		opts.Marshal = json.Marshal
+		opts.Marshal = exactJSON[V]
 	}
 	if opts.Unmarshal == nil {
 		opts.Unmarshal = json.Unmarshal
@@ -70,20 +72,22 @@ func (s *store[V]) Get(ctx context.Context, entries []*cache.Entry[V], lease tim
 }
 
 func (s *store[V]) Put(ctx context.Context, entries []*cache.Entry[V]) error {
-	calls := make([]call, len(entries))
-	for i, e := range entries {
+	var calls []call
+	var leftOut error
+	for _, e := range entries {
 		args := []any{e.Ticket, e.Asked, milliseconds(e.TTL)}
 		if e.Found {
 			data, err := s.opts.Marshal(e.Value)
 			if err != nil {
-				return fmt.Errorf("encoding a value for the cache: %w", err)
+				leftOut = fmt.Errorf("%w: %w; change the type, or give rediscache.Options another encoding", cache.ErrEncoding, err)
+				continue
 			}
 			args = append(args, data)
 		}
-		calls[i] = call{s.prefix + e.Slot, args}
+		calls = append(calls, call{s.prefix + e.Slot, args})
 	}
 	_, err := run(ctx, s.client, putScript, calls)
-	return err
+	return cmp.Or(err, leftOut)
 }
 
 func (s *store[V]) Hold(ctx context.Context, slots []string, writer string, ttl time.Duration) error {

@@ -6,8 +6,11 @@ import (
 	"context"
 	"encoding/xml"
 	"log/slog"
+	"math"
+	"math/big"
 	"reflect"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -78,7 +81,7 @@ func TestGuardsShareEntries(t *testing.T) {
 			}
 			for i, wantLoads := range []int{len(keys), 0, 50} {
 				g, err := guard.New(ctx, set, load, guard.Options[user]{
-					Filled: true, NotFoundTTL: time.Hour, Logger: slog.New(slog.DiscardHandler),
+					Filled: true, AllWritesGuarded: true, MaxWait: time.Minute, NotFoundTTL: time.Hour, Logger: slog.New(slog.DiscardHandler),
 					Cache: rediscache.New[user](connect(t, addrs...), "users", rediscache.Options{}),
 				})
 				check(t, err)
@@ -181,5 +184,70 @@ func TestEncodings(t *testing.T) {
 	keep(t, empty, "1", true, struct{}{})
 	if e := look(t, empty, "1"); !e.Hit || !e.Found {
 		t.Errorf("a value of no bytes is not found: %+v", e)
+	}
+}
+
+// readTwice reads a row through a guard, and says whether the second read came from the cache.
+func readTwice[V any](t *testing.T, client redis.UniversalClient, row V) (second V, cached bool, log string) {
+	t.Helper()
+	set, err := bloomgate.NewSet(bloomgate.Config{Capacity: 10, Rate: 0.01})
+	check(t, err)
+	_, err = set.Add(t.Context(), "1")
+	check(t, err)
+	var logged strings.Builder
+	g, err := guard.New(t.Context(), set, func(context.Context, string) (V, error) { return row, nil }, guard.Options[V]{
+		Filled: true, AllWritesGuarded: true, MaxWait: time.Minute, Logger: slog.New(slog.NewTextHandler(&logged, nil)),
+		Cache: rediscache.New[V](client, t.Name(), rediscache.Options{}),
+	})
+	check(t, err)
+	for range 2 {
+		second, err = g.Get(t.Context(), "1")
+		check(t, err)
+	}
+	g.Close()
+	return second, g.Stats().CacheHits == 1, logged.String()
+}
+
+func TestValueThatJSONWouldChangeIsNotCached(t *testing.T) {
+	type account struct {
+		Name    string
+		Hash    string `json:"-"`
+		Extra   any
+		Friends []*account `json:",omitempty"`
+		Counts  map[string]int
+		Since   time.Time
+		Balance *big.Int
+		admin   bool
+	}
+	client := connect(t, testenv.Redis(t).Addr)
+	for name, row := range map[string]account{
+		"an unexported field":    {admin: true},
+		"a nested one":           {Friends: []*account{{admin: true}}},
+		"a field that is left":   {Hash: "secret"},
+		"an integer in an any":   {Extra: int64(1<<53 + 1)},
+		"text that is not UTF-8": {Name: "\xff"},
+		"such text as a map key": {Counts: map[string]int{"\xff": 1}},
+		"no JSON at all":         {Extra: math.Inf(1)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, _, log := readTwice(t, client, row)
+			if !reflect.DeepEqual(got, row) {
+				t.Errorf("got %+v, want %+v", got, row)
+			}
+			if strings.Count(log, "\n") != 1 || !strings.Contains(log, "rediscache.Options") {
+				t.Errorf("want one line that names the remedy, got %q", log)
+			}
+		})
+	}
+	for name, row := range map[string]account{
+		"zero":        {},
+		"usual types": {Name: "李", Extra: "x", Friends: []*account{{Name: "b"}}, Counts: map[string]int{"a": 1}, Since: time.Now(), Balance: big.NewInt(7)},
+		"empty":       {Friends: []*account{}, Balance: new(big.Int)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, cached, log := readTwice(t, client, row); !cached {
+				t.Errorf("it was not cached: %s", log)
+			}
+		})
 	}
 }

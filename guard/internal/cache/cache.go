@@ -7,8 +7,12 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrEncoding means that Put left out a value that it could not encode, and stored the others.
+var ErrEncoding = errors.New("a value cannot be encoded")
 
 // Key names an entry. Every spelling of a key has the same Slot, so a write clears them all.
 // The database may still tell spellings apart, so an entry answers only the one it was loaded for.
