@@ -1,4 +1,6 @@
-// Package sqlkeys streams the keys that a query selects from one database or several shards.
+// Package sqlkeys streams the keys that a query selects from one database or several shards. A key
+// that a scan misses is a wrong "no", so it gives all of them, spelled as they are asked for, or fails.
+// It links no driver, and knows a database by how it answers.
 package sqlkeys
 
 import (
@@ -6,13 +8,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 const (
@@ -20,9 +21,16 @@ const (
 	shardsAtOnce = 8
 )
 
-// Source runs query, which selects one column, on every shard. Integers become decimals, text
-// and binary values stay as they are, and NULLs are left out. If any shard fails, so does the whole.
+// Source runs query, which selects one column, on every shard, once the transactions that are open
+// there have ended. NULLs are left out. If any shard fails, so does the whole.
+//
+// The column's collation is checked against the scheme that [spell.WithSpeller] has put in the context.
 func Source(query string, shards ...*sql.DB) bloomgate.Source {
+	return source(defaultLimits, query, shards)
+}
+
+func source(limits waitLimits, query string, shards []*sql.DB) bloomgate.Source {
+	query = strings.TrimRight(query, "; \t\r\n") // it is also used as a subquery
 	return func(ctx context.Context, add func(keys ...string) error) error {
 		if len(shards) == 0 {
 			return errors.New("the query has no database to run on")
@@ -31,7 +39,7 @@ func Source(query string, shards ...*sql.DB) bloomgate.Source {
 		group.SetLimit(shardsAtOnce)
 		for i, db := range shards {
 			group.Go(func() error {
-				if err := scan(ctx, db, query, add); err != nil {
+				if err := scanShard(ctx, db, limits, query, add); err != nil {
 					return fmt.Errorf("reading keys from database %d of %d: %w", i+1, len(shards), err)
 				}
 				return nil
@@ -41,7 +49,21 @@ func Source(query string, shards ...*sql.DB) bloomgate.Source {
 	}
 }
 
-func scan(ctx context.Context, db *sql.DB, query string, add func(keys ...string) error) error {
+func scanShard(ctx context.Context, db *sql.DB, limits waitLimits, query string, add func(...string) error) error {
+	scan, err := scannerFor(ctx, db)
+	if err != nil {
+		return err
+	}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	return scan(ctx, conn, limits, query, add)
+}
+
+// readKeys passes the rows of query to add. typed says that type names are PostgreSQL's or MySQL's.
+func readKeys(ctx context.Context, db querier, query string, typed bool, add func(...string) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows, err := db.QueryContext(ctx, query)
@@ -59,7 +81,13 @@ func scan(ctx context.Context, db *sql.DB, query string, add func(keys ...string
 	if len(columns) != 1 {
 		return fmt.Errorf("the query gives %d columns; select the key alone", len(columns))
 	}
-	value := &cell{padded: columns[0].DatabaseTypeName() == "BPCHAR"}
+	value := new(cell)
+	if typed {
+		speller, _ := spell.FromContext(ctx)
+		if value, err = newCell(columns[0].DatabaseTypeName(), speller); err != nil {
+			return err
+		}
+	}
 	batch := make([]string, 0, batchSize)
 	for rows.Next() {
 		if err := rows.Scan(value); err != nil {
@@ -80,39 +108,4 @@ func scan(ctx context.Context, db *sql.DB, query string, add func(keys ...string
 		return err
 	}
 	return add(batch...)
-}
-
-// cell reads a value as the text by which a program would ask for it, and refuses to guess:
-// a key that is stored under another spelling would be reported absent.
-type cell struct {
-	padded bool // PostgreSQL pads CHAR(n) with spaces that it ignores in comparisons
-	null   bool
-	key    string
-}
-
-// Scan implements sql.Scanner.
-func (c *cell) Scan(value any) error {
-	c.null = value == nil
-	switch v := value.(type) {
-	case nil:
-	case string:
-		c.key = v
-	case []byte:
-		c.key = string(v)
-	case int64:
-		c.key = strconv.FormatInt(v, 10)
-	case uint64:
-		c.key = strconv.FormatUint(v, 10)
-	case float64:
-		if v != math.Trunc(v) || math.Abs(v) >= 1<<53 {
-			return fmt.Errorf("%v is a floating-point number that may have lost digits; select an integer or text", v)
-		}
-		c.key = strconv.FormatInt(int64(v), 10)
-	default:
-		return fmt.Errorf("a %T has no one spelling; cast it to text in the query", value)
-	}
-	if c.padded {
-		c.key = strings.TrimRight(c.key, " ")
-	}
-	return nil
 }

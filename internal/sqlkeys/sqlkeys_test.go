@@ -1,6 +1,7 @@
 package sqlkeys_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	_ "github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/sqlkeys"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
@@ -25,7 +27,11 @@ type queryCase struct {
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
-	check(t, testenv.Postgres(t), "SELECT generate_series(1, %d)", []queryCase{
+	server := testenv.Postgres(t)
+	t.Run("columns", func(t *testing.T) { postgresColumns(t, server) })
+	t.Run("rows", func(t *testing.T) { postgresRows(t, server) })
+	t.Run("transactions", func(t *testing.T) { postgresTransactions(t, server) })
+	check(t, server, "SELECT generate_series(1, %d)", []queryCase{
 		{name: "64 bits", query: "VALUES (9223372036854775807), (-9223372036854775807)", want: []string{"-9223372036854775807", "9223372036854775807"}},
 		{name: "numeric", query: "SELECT 18446744073709551615::numeric", want: []string{"18446744073709551615"}},
 		{name: "binary", query: `SELECT '\x00ff20'::bytea`, want: []string{"\x00\xff "}},
@@ -40,7 +46,11 @@ func TestPostgres(t *testing.T) {
 
 func TestMariaDB(t *testing.T) {
 	t.Parallel()
-	check(t, testenv.MariaDB(t), "SELECT seq FROM seq_1_to_%d", []queryCase{
+	server := testenv.MariaDBWithAccounts(t)
+	t.Run("columns", func(t *testing.T) { mySQLColumns(t, server) })
+	t.Run("rows", func(t *testing.T) { mySQLRows(t, server) })
+	t.Run("transactions", func(t *testing.T) { mySQLTransactions(t, server) })
+	check(t, server, "SELECT seq FROM seq_1_to_%d", []queryCase{
 		{name: "64 bits", query: "SELECT CAST(18446744073709551615 AS UNSIGNED)", want: []string{"18446744073709551615"}},
 		{name: "negative", query: "SELECT -9223372036854775807", want: []string{"-9223372036854775807"}},
 		{name: "binary", query: "SELECT x'00ff20'", want: []string{"\x00\xff "}},
@@ -52,6 +62,8 @@ func check(t *testing.T, server *testenv.SQLServer, counting string, cases []que
 	one, two := open(t, server), open(t, server)
 	for _, c := range append(cases,
 		queryCase{name: "NULL is no key and empty text is one", query: "SELECT '布隆 ' UNION ALL SELECT NULL UNION ALL SELECT ''", want: []string{"", "布隆 "}},
+		queryCase{name: "a semicolon", query: "SELECT 1;\n", want: []string{"1"}},
+		queryCase{name: "a comment", query: "SELECT 1 -- the key", want: []string{"1"}},
 		queryCase{name: "no rows", query: "SELECT 1 WHERE false"},
 		queryCase{name: "two columns", query: "SELECT 1, 2", refusal: "select the key alone"},
 	) {
@@ -96,8 +108,11 @@ func check(t *testing.T, server *testenv.SQLServer, counting string, cases []que
 }
 
 func open(t *testing.T, server *testenv.SQLServer) *sql.DB {
-	database := server.NewDatabase(t)
-	db, err := sql.Open(database.Driver, database.DSN)
+	return connect(t, server.NewDatabase(t), "test")
+}
+
+func connect(t *testing.T, database testenv.SQLDatabase, user string) *sql.DB {
+	db, err := sql.Open(database.Driver, strings.Replace(database.DSN, "test@", user+"@", 1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,9 +120,26 @@ func open(t *testing.T, server *testenv.SQLServer) *sql.DB {
 	return db
 }
 
-func collect(t *testing.T, query string, shards ...*sql.DB) (all []string, err error) {
+type session interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+}
+
+func run(t *testing.T, db session, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		if _, err := db.ExecContext(t.Context(), statement); err != nil {
+			t.Fatalf("%s: %v", statement, err)
+		}
+	}
+}
+
+func collect(t *testing.T, query string, shards ...*sql.DB) ([]string, error) {
+	return drain(t.Context(), sqlkeys.Source(query, shards...))
+}
+
+func drain(ctx context.Context, source bloomgate.Source) (all []string, err error) {
 	var mu sync.Mutex
-	err = sqlkeys.Source(query, shards...)(t.Context(), func(keys ...string) error {
+	err = source(ctx, func(keys ...string) error {
 		mu.Lock()
 		defer mu.Unlock()
 		all = append(all, keys...)
@@ -115,6 +147,13 @@ func collect(t *testing.T, query string, shards ...*sql.DB) (all []string, err e
 	})
 	slices.Sort(all)
 	return all, err
+}
+
+func wantKeys(t *testing.T, query string, db *sql.DB, want ...string) {
+	t.Helper()
+	if keys, err := collect(t, query, db); err != nil || !slices.Equal(keys, want) {
+		t.Errorf("got %q and error %v, want %q", keys, err, want)
+	}
 }
 
 func wantError(t *testing.T, err error, text string) {

@@ -17,6 +17,7 @@ type SQLServer struct {
 	execute   func(statement string) *exec.Cmd
 	describe  func(name string) SQLDatabase
 	databases atomic.Int32
+	port      string
 }
 
 // SQLDatabase says how to reach one database.
@@ -36,14 +37,32 @@ func (s *SQLServer) NewDatabase(t testing.TB) SQLDatabase {
 	return s.describe(name)
 }
 
+// Where Debian keeps the servers' programs.
+const (
+	postgresPrograms = "/usr/lib/postgresql/*/bin"
+	mariaDBPrograms  = "/usr/sbin"
+)
+
 // Postgres starts PostgreSQL on a free loopback port.
 func Postgres(t testing.TB) *SQLServer {
 	t.Helper()
-	const debian = "/usr/lib/postgresql/*/bin"
-	initdb, server, client := sqlProgram(t, "initdb", debian), sqlProgram(t, "postgres", debian), sqlProgram(t, "psql", debian)
+	return startPostgres(t, "initdb", "-A", "trust", "-E", "UTF8", "--locale=C")
+}
+
+// PostgresStandby starts a replica of primary, and returns the copy of one of its databases.
+func PostgresStandby(t testing.TB, primary *SQLServer, database string) SQLDatabase {
+	t.Helper()
+	return startPostgres(t, "pg_basebackup", "-h", "127.0.0.1", "-p", primary.port, "--checkpoint=fast", "--write-recovery-conf").describe(database)
+}
+
+// startPostgres serves the folder that a program makes.
+func startPostgres(t testing.TB, program string, args ...string) *SQLServer {
+	t.Helper()
+	server, client := sqlProgram(t, "postgres", postgresPrograms), sqlProgram(t, "psql", postgresPrograms)
 	dir, port := sqlFolder(t), strconv.Itoa(FreePort(t))
-	sqlPrepare(t, sqlCommand(t, dir, initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"))
+	sqlPrepare(t, sqlCommand(t, dir, sqlProgram(t, program, postgresPrograms), append(args, "-D", "data", "-U", "test", "--no-sync")...))
 	s := &SQLServer{
+		port: port,
 		execute: func(statement string) *exec.Cmd {
 			return exec.Command(client, "-X", "-h", "127.0.0.1", "-p", port, "-U", "test", "-d", "postgres", "-c", statement)
 		},
@@ -54,16 +73,34 @@ func Postgres(t testing.TB) *SQLServer {
 	}
 	// SIGINT is PostgreSQL's fast shutdown; SIGTERM would wait for clients to leave.
 	s.start(t, os.Interrupt, sqlCommand(t, dir, server, "-D", "data", "-p", port, "-c", "listen_addresses=127.0.0.1",
-		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300"))
+		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300", "-c", "max_prepared_transactions=10"))
 	return s
 }
 
-// MariaDB starts MariaDB on a free loopback port.
+// MariaDB starts MariaDB on a free loopback port. It has no accounts, and allows everything.
 func MariaDB(t testing.TB) *SQLServer {
 	t.Helper()
-	const debian = "/usr/sbin"
-	server, client := sqlProgram(t, "mariadbd", debian), sqlProgram(t, "mariadb", debian)
-	dir, port := sqlFolder(t), strconv.Itoa(FreePort(t))
+	// Without grant tables the server starts in an empty folder, which saves installing them.
+	return startMariaDB(t, sqlFolder(t), "--skip-grant-tables")
+}
+
+// MariaDBWithAccounts is slower to start than [MariaDB], and can make users with fewer grants.
+func MariaDBWithAccounts(t testing.TB) *SQLServer {
+	t.Helper()
+	dir := sqlFolder(t)
+	sqlPrepare(t, sqlCommand(t, dir, Tool(t, "mariadb-install-db"), "--no-defaults", "--datadir="+dir, "--tmpdir="+dir,
+		"--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=16M"))
+	account := filepath.Join(dir, "account.sql")
+	if err := os.WriteFile(account, []byte("CREATE USER test;\nGRANT ALL ON *.* TO test WITH GRANT OPTION;\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return startMariaDB(t, dir, "--init-file="+account)
+}
+
+func startMariaDB(t testing.TB, dir, accounts string) *SQLServer {
+	t.Helper()
+	server, client := sqlProgram(t, "mariadbd", mariaDBPrograms), sqlProgram(t, "mariadb", mariaDBPrograms)
+	port := strconv.Itoa(FreePort(t))
 	s := &SQLServer{
 		execute: func(statement string) *exec.Cmd {
 			return exec.Command(client, "--no-defaults", "-h", "127.0.0.1", "-P", port, "-u", "test", "-e", statement)
@@ -73,9 +110,8 @@ func MariaDB(t testing.TB) *SQLServer {
 			return SQLDatabase{Driver: "mysql", DSN: "test@tcp(" + addr + ")/" + name, URL: "mysql://test@" + addr + "/" + name}
 		},
 	}
-	// Without grant tables the server starts in an empty folder, which saves installing them.
 	s.start(t, syscall.SIGTERM, sqlCommand(t, dir, server, "--no-defaults", "--datadir="+dir, "--tmpdir="+dir, "--socket=socket",
-		"--bind-address=127.0.0.1", "--port="+port, "--skip-grant-tables", "--skip-name-resolve", "--max-connections=300",
+		"--bind-address=127.0.0.1", "--port="+port, accounts, "--skip-name-resolve", "--max-connections=300",
 		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=16M"))
 	return s
 }
