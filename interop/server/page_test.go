@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -131,6 +132,107 @@ func TestLiveFilters(t *testing.T) {
 	b.sees("#total", "23 filters")
 	b.click("#next")
 	b.counts("article", 3)
+}
+
+// choose gives the upload form a filter's name and a list.
+func (b tab) choose(name, list string) {
+	path := filepath.Join(b.t.TempDir(), "list.txt")
+	must(0, os.WriteFile(path, []byte(list), 0o666))
+	b.enter("#upload-name", name)
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#upload-file"), []string{path}))
+}
+
+func TestReplacingKeepsTheSettings(t *testing.T) {
+	type settings struct {
+		Scheme         string
+		Rate           float64
+		Grow, Counting bool
+		Window         float64 `json:"window_seconds"`
+		Capacity       int
+	}
+	url, _ := serve(t, "")
+	b := browse(t, url+"#filters")
+	phones, domains := numbers(13800130000, 1000), "a.example\nb.example\n"
+	for _, tt := range []struct {
+		name, query, list string
+		edit              func()
+		change            func(*settings)
+	}{
+		{name: "phones", query: "scheme=phone&region=CN&rate=0.00012345", list: phones},
+		{name: "counting", query: "counting=true&capacity=50k", list: phones},
+		{name: "fixed", query: "scheme=domain&subdomains=true&capacity=20k&window=7d", list: domains},
+		{name: "tracking", query: "scheme=url&drop_tracking=true&rate=1e-9", list: "https://a.example/\n"},
+		{"rate", "scheme=phone&region=CN&capacity=5k", phones,
+			func() { b.enter("#upload-rate", "0.1%") }, func(s *settings) { s.Rate = 0.001 }},
+		{"option", "scheme=domain&subdomains=true&rate=1e-6", domains,
+			func() {
+				b.until(`document.querySelector("#upload-subdomains").checked`)
+				b.click("#upload-subdomains")
+			}, func(s *settings) { s.Scheme = strings.TrimSuffix(s.Scheme, " subdomains") }},
+		{"capacity", "counting=true&capacity=50k", phones,
+			func() { b.enter("#upload-capacity", "80k") }, func(s *settings) { s.Capacity = 80_000 }},
+	} {
+		var want, got settings
+		filter := url + "/v1/filters/" + tt.name
+		must(0, json.Unmarshal([]byte(call(t, "PUT", filter+"/keys?"+tt.query, tt.list)), &want))
+		if b.choose(tt.name, tt.list); tt.edit != nil {
+			tt.edit()
+			tt.change(&want)
+		}
+		b.click("#upload")
+		b.until(`!document.querySelector("#upload").disabled`)
+		if !b.holds(fmt.Sprintf(`document.querySelector("#upload-result").textContent.includes("Made “%s”")`, tt.name)) {
+			t.Errorf("%s was not replaced", tt.name)
+		}
+		if must(0, json.Unmarshal([]byte(call(t, "GET", filter, "")), &got)); got != want {
+			t.Errorf("%s has %+v, want %+v", tt.name, got, want)
+		}
+	}
+}
+
+func TestRefusedUploads(t *testing.T) {
+	url, _ := serve(t, "")
+	filter := url + "/v1/filters/f"
+	has := func(key string, want bool) {
+		t.Helper()
+		if got := call(t, "POST", filter+"/check-lines", key+"\n") != ""; got != want {
+			t.Errorf("%s is in the filter: %t", key, got)
+		}
+	}
+	b := browse(t, url+"#filters")
+	for _, words := range []struct{ shed, shrunk, column, made string }{
+		{"have been added", "fewer than half", "Which column", "Made"},
+		{"新的键", "不到过滤器现有的一半", "哪一列", "已创建"},
+	} {
+		call(t, "PUT", filter+"/keys?rate=1e-9", numbers(0, 1000))
+		call(t, "POST", filter+"/add", `{"key": "late"}`)
+		b.choose("f", strings.Repeat(numbers(0, 100), 20_000)) // the server refuses it with most of it unsent
+		b.click("#upload")
+		b.sees("#upload-result", words.shed)
+		b.screenshot("refused")
+		b.click("#go-ahead")
+		b.sees("#upload-result", words.shrunk)
+		has("late", true)
+		has("999", true)
+		b.click("#go-ahead")
+		b.sees("#upload-result", words.made)
+		has("999", false)
+
+		b.choose("f", "id,name\n"+strings.ReplaceAll(numbers(0, 100), "\n", ",x\n"))
+		b.click("#upload")
+		b.sees("#upload-result", words.column, "name")
+		b.click("#go-ahead")
+		b.sees("#upload-result", words.made)
+		has("7", false)
+
+		// Consent is for one upload, as it stood.
+		b.choose("f", "1\n")
+		b.click("#upload")
+		b.sees("#upload-result", words.shrunk)
+		b.enter("#upload-name", "g")
+		b.counts("#go-ahead", 0)
+		b.click("#language")
+	}
 }
 
 func TestKeyboardAlone(t *testing.T) {

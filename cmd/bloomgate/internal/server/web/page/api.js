@@ -14,11 +14,12 @@ import { t } from "./language.js";
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {string} message
+   * @param {{code: string, error: string}} problem
    */
-  constructor(status, message) {
-    super(message);
+  constructor(status, { code, error }) {
+    super(error);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -40,7 +41,7 @@ async function call(path, options = {}) {
   const token = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("token") ?? ""));
   const reply = await fetch(`v1/${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } });
   if (reply.status === 401 || reply.status === 403) tokenEvents.dispatchEvent(new Event("refused"));
-  if (!reply.ok) throw new Refusal(reply.status, (await reply.json()).error);
+  if (!reply.ok) throw new Refusal(reply.status, await reply.json());
   return reply;
 }
 
@@ -60,13 +61,16 @@ export const plan = async (capacity, rate) => (await call(`plan?${new URLSearchP
  */
 export const list = async (after) => (await call(`filters?${new URLSearchParams({ after, limit: "20" })}`)).json();
 
-/** @param {string} name */
-export async function exists(name) {
+/**
+ * @param {string} name
+ * @returns {Promise<Filter | Unready | null>}
+ */
+export async function find(name) {
   try {
-    await call(`${pathOf(name)}/check`, { method: "POST", body: '{"keys": []}' });
-    return true;
+    return await (await call(pathOf(name))).json();
   } catch (error) {
-    if (error instanceof Refusal && (error.status === 404 || error.status === 503)) return error.status === 503;
+    if (error instanceof Refusal && error.status === 404) return null;
+    if (error instanceof Refusal && error.code === "not_ready") return { name, problem: { error: error.message } };
     throw error;
   }
 }
