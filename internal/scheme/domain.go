@@ -25,21 +25,17 @@ const (
 )
 
 // With subdomains every entry has the same reach, so it is stored as the bare name.
-type domainRule struct {
-	name       string
-	subdomains bool
-}
+type domainRule struct{ subdomains bool }
 
-func (r domainRule) Name() string { return r.name }
-
-func (r domainRule) MaxTried() int {
+func newDomainRule(o options) (Rule, error) {
+	r, maxTried := domainRule{o.has("subdomains")}, 1+maxDepth
 	if r.subdomains {
-		return maxDepth
+		maxTried = maxDepth
 	}
-	return 1 + maxDepth
+	return Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
 }
 
-func (r domainRule) Stored(dst *spell.Spellings, key string) error {
+func (r domainRule) stored(dst *spell.Spellings, key string) error {
 	var buffer [maxName]byte
 	name, covers, err := parseDomain(buffer[:0], key, spell.ToStore)
 	if err != nil {
@@ -58,7 +54,7 @@ func (r domainRule) Stored(dst *spell.Spellings, key string) error {
 	return nil
 }
 
-func (r domainRule) Tried(dst *spell.Spellings, key string) error {
+func (r domainRule) tried(dst *spell.Spellings, key string) error {
 	var buffer [maxName]byte
 	name, covers, err := parseDomain(buffer[:0], key, spell.ToCheck)
 	switch {
@@ -75,7 +71,7 @@ func (r domainRule) Tried(dst *spell.Spellings, key string) error {
 	return nil
 }
 
-func (r domainRule) Append(dst []byte, key string) ([]byte, error) {
+func (r domainRule) append(dst []byte, key string) ([]byte, error) {
 	var buffer [maxName]byte
 	name, covers, err := parseDomain(buffer[:0], key, spell.ToStore)
 	if err != nil {
@@ -87,7 +83,7 @@ func (r domainRule) Append(dst []byte, key string) ([]byte, error) {
 	return append(dst, name...), nil
 }
 
-func (r domainRule) Covering(key string) (entries []string, err error) {
+func (r domainRule) covering(key string) (entries []string, err error) {
 	name, covers, err := parseDomain(nil, key, spell.ToCheck)
 	if err != nil {
 		return nil, err

@@ -17,23 +17,19 @@ import (
 const usualAddress = 128
 
 // An address is spelled local@domain, and a rule for a whole domain as @domain.
-type emailRule struct {
-	name       string
-	subdomains bool
-}
+type emailRule struct{ subdomains bool }
 
-func (r emailRule) Name() string { return r.name }
-
-func (r emailRule) MaxTried() int {
+func newEmailRule(o options) (Rule, error) {
+	r, maxTried := emailRule{o.has("subdomains")}, 2
 	if r.subdomains {
-		return 1 + maxDepth
+		maxTried = 1 + maxDepth
 	}
-	return 2
+	return Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
 }
 
-func (r emailRule) Stored(dst *spell.Spellings, key string) error {
+func (r emailRule) stored(dst *spell.Spellings, key string) error {
 	var buffer [usualAddress]byte
-	address, err := r.Append(buffer[:0], key)
+	address, err := r.append(buffer[:0], key)
 	switch {
 	case err != nil:
 		return err
@@ -45,9 +41,9 @@ func (r emailRule) Stored(dst *spell.Spellings, key string) error {
 	return nil
 }
 
-func (r emailRule) Tried(dst *spell.Spellings, key string) error {
+func (r emailRule) tried(dst *spell.Spellings, key string) error {
 	var buffer [usualAddress]byte
-	address, err := r.Append(buffer[:0], key)
+	address, err := r.append(buffer[:0], key)
 	if err != nil {
 		return err
 	}
@@ -63,8 +59,8 @@ func (r emailRule) Tried(dst *spell.Spellings, key string) error {
 	return nil
 }
 
-func (r emailRule) Covering(key string) (entries []string, err error) {
-	address, err := r.Append(nil, key)
+func (r emailRule) covering(key string) (entries []string, err error) {
+	address, err := r.append(nil, key)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +76,7 @@ func (r emailRule) Covering(key string) (entries []string, err error) {
 	return entries, nil
 }
 
-func (r emailRule) Append(dst []byte, key string) ([]byte, error) {
+func (r emailRule) append(dst []byte, key string) ([]byte, error) {
 	if out, ok := appendPlainAddress(dst, key); ok {
 		return out, nil
 	}

@@ -23,12 +23,11 @@ func lengthsFor(addr netip.Addr) []int {
 	return lengths6
 }
 
-type ipRule struct{ name string }
+func newIPRule(options) (Rule, error) {
+	return Rule{append: appendIP, stored: storedIP, tried: triedIP, covering: coveringIP, maxTried: len(lengths6)}, nil
+}
 
-func (r ipRule) Name() string  { return r.name }
-func (r ipRule) MaxTried() int { return len(lengths6) }
-
-func (r ipRule) Stored(dst *spell.Spellings, key string) error {
+func storedIP(dst *spell.Spellings, key string) error {
 	rest, err := parseRange(key)
 	if err != nil {
 		return err
@@ -42,9 +41,9 @@ func (r ipRule) Stored(dst *spell.Spellings, key string) error {
 	}
 }
 
-// Tried gives a range's first block and the blocks around it. Any stored range that holds the
+// triedIP gives a range's first block and the blocks around it. Any stored range that holds the
 // whole of this one has stored one of those.
-func (r ipRule) Tried(dst *spell.Spellings, key string) error {
+func triedIP(dst *spell.Spellings, key string) error {
 	span, err := parseRange(key)
 	if err != nil {
 		return err
@@ -54,7 +53,7 @@ func (r ipRule) Tried(dst *spell.Spellings, key string) error {
 	return nil
 }
 
-func (r ipRule) Append(dst []byte, key string) ([]byte, error) {
+func appendIP(dst []byte, key string) ([]byte, error) {
 	span, err := parseRange(key)
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func (r ipRule) Append(dst []byte, key string) ([]byte, error) {
 	return span.appendTo(dst), nil
 }
 
-func (r ipRule) Covering(key string) ([]string, error) {
+func coveringIP(key string) ([]string, error) {
 	span, err := parseRange(key)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,11 @@ type phoneSpeller struct {
 	home   *dialplan.Plan // nil without a region
 }
 
+func newPhoneRule(o options) (Rule, error) {
+	phones, err := newPhoneSpeller(o["region="])
+	return Rule{append: phones.append}, err
+}
+
 func newPhoneSpeller(region string) (phoneSpeller, error) {
 	if region == "" {
 		return phoneSpeller{}, nil

@@ -1,8 +1,9 @@
-// Package scheme holds the rules by which keys are spelled. What a rule stores is part of the
-// file format: a change to any spelling needs a new version, with the old one kept beside it.
+// Package scheme is the table of the rules by which keys are spelled. Package spell applies them,
+// and is apart so that a program without schemes links none of their libraries.
 package scheme
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,38 +11,57 @@ import (
 	"sync"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
-	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
-// Rule is a spell.Rule that can also name whole keys. Every rule keeps two promises: a key's
-// spelling is spelled as itself, and Tried of a tried spelling gives that one and those after it.
-type Rule interface {
-	spell.Rule
-	// Append appends the one spelling of key, even if it is a range that is stored in pieces.
-	Append(dst []byte, key string) ([]byte, error)
-	// Covering spells the list entries that would cover key, most specific first. Unlike
-	// Tried it has no bound, as it is for asking a real list.
-	Covering(key string) ([]string, error)
+// row is one version of a scheme.
+type row struct {
+	name    string
+	version int
+	options []string // in the order of a stored name; one that ends in = takes a value
+	rule    func(options) (Rule, error)
 }
 
-// version is that of every scheme so far.
-const version = 1
+// options holds the options that were given, as the table writes them, with their values.
+type options map[string]string
 
-// The options, as schemes spell them.
-const (
-	optionRegion     = "region"
-	optionSubdomains = "subdomains"
-	optionTracking   = "drop-tracking"
-)
-
-// schemesOf says which schemes take each option.
-var schemesOf = map[string][]string{
-	optionRegion:     {"phone"},
-	optionSubdomains: {"domain", "email"},
-	optionTracking:   {"url"},
+func (o options) has(option string) bool {
+	_, ok := o[option]
+	return ok
 }
 
-var kinds = []string{"raw", "text", "id", "url", "phone", "ip", "domain", "email"}
+// What a rule stores is part of the file format. A change to any spelling is a new row, just
+// below the scheme's last; the old one stays, for the filters that name it.
+var table = []row{
+	{"raw", 1, nil, plain(func(dst []byte, key string) ([]byte, error) { return append(dst, key...), nil })},
+	{"text", 1, nil, plain(appendText)},
+	{"id", 1, nil, plain(appendID)},
+	{"url", 1, []string{"drop-tracking"}, newURLRule},
+	{"phone", 1, []string{"region="}, newPhoneRule},
+	{"ip", 1, nil, newIPRule},
+	{"domain", 1, []string{"subdomains"}, newDomainRule},
+	{"email", 1, []string{"subdomains"}, newEmailRule},
+}
+
+func plain(spelling func([]byte, string) ([]byte, error)) func(options) (Rule, error) {
+	return func(options) (Rule, error) { return Rule{append: spelling}, nil }
+}
+
+// Names lists the schemes, for help and completion.
+func Names() []string { return namesOf(func(row) bool { return true }) }
+
+// Taking lists the schemes that have an option, such as "region" or "subdomains".
+func Taking(option string) []string {
+	return namesOf(func(r row) bool { return slices.Contains(r.options, option) || slices.Contains(r.options, option+"=") })
+}
+
+func namesOf(wanted func(row) bool) (names []string) {
+	for _, r := range table {
+		if wanted(r) {
+			names = append(names, r.name)
+		}
+	}
+	return slices.Compact(names)
+}
 
 var found sync.Map // scheme → Rule
 
@@ -51,115 +71,78 @@ func Find(scheme string) (Rule, error) {
 	if rule, ok := found.Load(scheme); ok {
 		return rule.(Rule), nil
 	}
-	rule, err := parse(scheme)
+	words := strings.Fields(strings.ToLower(scheme))
+	if len(words) == 0 {
+		words = []string{"raw"}
+	}
+	r, err := findRow(words[0])
 	if err != nil {
-		return nil, err
+		return Rule{}, err
+	}
+	given, err := r.parse(words[1:])
+	if err != nil {
+		return Rule{}, err
+	}
+	rule, err := r.rule(given)
+	if err != nil {
+		return Rule{}, err
+	}
+	var suffix string
+	for _, option := range r.options {
+		if given.has(option) {
+			suffix += " " + option + given[option]
+		}
+	}
+	if r.name != "raw" {
+		rule.name = fmt.Sprintf("%s/%d%s", r.name, r.version, suffix)
 	}
 	// Only tidy names are kept, since a server's clients could send others without end.
-	if name := rule.Name(); scheme == name || scheme == strings.Replace(name, "/"+strconv.Itoa(version), "", 1) {
+	if scheme == rule.name || scheme == r.name+suffix {
 		found.Store(strings.Clone(scheme), rule)
 	}
 	return rule, nil
 }
 
-func parse(scheme string) (Rule, error) {
-	words := strings.Fields(strings.ToLower(scheme))
-	if len(words) == 0 {
-		words = []string{"raw"}
-	}
-	kind, number, versioned := strings.Cut(words[0], "/")
-	if !slices.Contains(kinds, kind) {
-		return nil, fmt.Errorf("unknown scheme %q: choose one of %s", kind, strings.Join(kinds, ", "))
-	}
-	if versioned {
-		switch v, err := strconv.Atoi(number); {
-		case err != nil || v < 1:
-			return nil, fmt.Errorf("scheme %q has no version %q: leave the version out", kind, number)
-		case v > version:
-			return nil, fmt.Errorf("%w: it needs version %d of the %s scheme and this program knows version %d; upgrade bloomgate",
-				errs.Incompatible, v, kind, version)
+func findRow(word string) (newest row, err error) {
+	name, number, versioned := strings.Cut(word, "/")
+	version, _ := strconv.Atoi(number)
+	for _, r := range table {
+		if r.name == name {
+			if newest = r; r.version == version {
+				return r, nil
+			}
 		}
 	}
-	option, value, err := parseOption(kind, words[1:])
-	if err != nil {
-		return nil, err
+	switch {
+	case newest.name == "":
+		err = fmt.Errorf("unknown scheme %q: choose one of %s", name, strings.Join(Names(), ", "))
+	case version > newest.version:
+		err = fmt.Errorf("%w: it needs version %d of the %s scheme and this program knows version %d; upgrade bloomgate",
+			errs.Incompatible, version, name, newest.version)
+	case versioned:
+		err = fmt.Errorf("scheme %q has no version %q: leave the version out", name, number)
 	}
-	name := strings.TrimSpace(fmt.Sprintf("%s/%d %s", kind, version, option))
-	switch kind {
-	case "text":
-		return single{name, appendText}, nil
-	case "id":
-		return single{name, appendID}, nil
-	case "url":
-		return single{name, urlSpeller{dropTracking: option != ""}.append}, nil
-	case "phone":
-		phones, err := newPhoneSpeller(value)
-		if err != nil {
-			return nil, err
+	return newest, err
+}
+
+func (r row) parse(words []string) (options, error) {
+	given := options{}
+	for _, word := range words {
+		name, value, hasValue := strings.Cut(word, "=")
+		option := strings.TrimSuffix(word, value)
+		switch valued := slices.Contains(r.options, name+"="); {
+		case Taking(name) == nil:
+			return nil, fmt.Errorf("unknown scheme option %q: %s takes %s", word, r.name, cmp.Or(strings.Join(r.options, " and "), "none"))
+		case !valued && !slices.Contains(r.options, name):
+			return nil, fmt.Errorf("%s does not apply to the %s scheme, only to %s", name, r.name, strings.Join(Taking(name), " and "))
+		case valued && value == "":
+			return nil, fmt.Errorf("%s needs a value after an equals sign", name)
+		case !valued && hasValue:
+			return nil, fmt.Errorf("%s takes no value: give it alone or leave it out", name)
+		case given.has(option):
+			return nil, fmt.Errorf("%s is given twice", name)
 		}
-		if value != "" {
-			name += "=" + value
-		}
-		return single{name, phones.append}, nil
-	case "ip":
-		return ipRule{name}, nil
-	case "domain":
-		return domainRule{name, option != ""}, nil
-	case "email":
-		return emailRule{name, option != ""}, nil
+		given[option] = strings.ToUpper(value)
 	}
-	return single{"", func(dst []byte, key string) ([]byte, error) { return append(dst, key...), nil }}, nil
-}
-
-// parseOption reads the option of a scheme. None takes more than one.
-func parseOption(kind string, words []string) (option, value string, err error) {
-	for i, word := range words {
-		var hasValue bool
-		option, value, hasValue = strings.Cut(word, "=")
-		switch takers := schemesOf[option]; {
-		case takers == nil:
-			return "", "", fmt.Errorf("unknown scheme option %q: there are %s=XX, %s and %s",
-				word, optionRegion, optionSubdomains, optionTracking)
-		case !slices.Contains(takers, kind):
-			return "", "", fmt.Errorf("%s does not apply to the %s scheme, only to %s", option, kind, strings.Join(takers, " and "))
-		case option == optionRegion && value == "":
-			return "", "", fmt.Errorf("%s needs a value, as in %[1]s=CN", option)
-		case option != optionRegion && hasValue:
-			return "", "", fmt.Errorf("%s takes no value: give it alone or leave it out", option)
-		case i > 0:
-			return "", "", fmt.Errorf("%s is given twice", option)
-		}
-	}
-	return option, strings.ToUpper(value), nil
-}
-
-// single is a rule by which a key has one spelling, and matches nothing else.
-type single struct {
-	name   string
-	append func(dst []byte, key string) ([]byte, error)
-}
-
-func (r single) Name() string  { return r.name }
-func (r single) MaxTried() int { return 1 }
-
-func (r single) Append(dst []byte, key string) ([]byte, error) { return r.append(dst, key) }
-
-func (r single) Stored(dst *spell.Spellings, key string) error { return r.Tried(dst, key) }
-
-func (r single) Tried(dst *spell.Spellings, key string) error {
-	text, err := r.append(dst.Text, key)
-	if err != nil {
-		return err
-	}
-	dst.Text = text
-	dst.End()
-	return nil
-}
-
-func (r single) Covering(key string) ([]string, error) {
-	text, err := r.append(nil, key)
-	if err != nil {
-		return nil, err
-	}
-	return []string{string(text)}, nil
+	return given, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
-// A Rule is one version of a key scheme, with its options. It is safe for concurrent use.
+// A Rule spells keys; package scheme has the table of them. It is safe for concurrent use.
 // Its methods must not keep key, which may be a view of a buffer that is about to be reused.
 // Their errors give the cause alone; the Speller adds the key.
 type Rule interface {

@@ -1,8 +1,6 @@
 package spell
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,6 +59,17 @@ func (b *Batch) Span(i int) (start, end int) {
 		return 0, b.ends[0]
 	}
 	return b.ends[i-1], b.ends[i]
+}
+
+// AppendFrom appends key i of another batch, which the same Speller made.
+func (b *Batch) AppendFrom(other *Batch, i int) {
+	if len(other.ends) == 0 {
+		b.Digests = append(b.Digests, other.Digests[i])
+		return
+	}
+	start, end := other.Span(i)
+	b.Digests = append(b.Digests, other.Digests[start:end]...)
+	b.ends = append(b.ends, len(b.Digests))
 }
 
 // Any turns an answer for each digest into one for each key, in place: true if any was.
@@ -123,33 +132,6 @@ func (s Speller) Spell(use Use, keys []string) (*Batch, error) {
 		return nil, err
 	}
 	return b, nil
-}
-
-// Pour spells every key of a bloomgate.Source and passes the batches to store, which must be safe
-// for concurrent use and must not keep them.
-func (s Speller) Pour(ctx context.Context, source func(context.Context, func(...string) error) error, store func(*Batch)) error {
-	return Drain(WithSpeller(ctx, s), source, func(_ context.Context, keys []string) error {
-		batch, err := s.Spell(ToStore, keys)
-		if err == nil {
-			store(batch)
-			batch.Release()
-		}
-		return err
-	})
-}
-
-// Drain hands the keys of a source to use. A source that drops use's error has still left keys
-// out, so Drain returns it regardless.
-func Drain(ctx context.Context, source func(context.Context, func(...string) error) error, use func(context.Context, []string) error) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	err := source(ctx, func(keys ...string) error {
-		if err := use(ctx, keys); err != nil {
-			fail(err)
-		}
-		return context.Cause(ctx)
-	})
-	return cmp.Or(context.Cause(ctx), err)
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
