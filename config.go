@@ -1,6 +1,10 @@
 package bloomgate
 
-import "time"
+import (
+	"time"
+
+	"github.com/bloomgate/bloomgate/internal/stage"
+)
 
 // Config says what a filter promises. Rate is required; every other zero value works.
 type Config struct {
@@ -38,4 +42,16 @@ type Info struct {
 	Count    uint64  // distinct keys, estimated from Fill; with a Window, once for each slice that has them
 	RateNow  float64 // the false-positive rate that the present bits give
 	Overfull bool    // whether it holds more keys than it can keep Rate for
+}
+
+// Plan predicts the [Info] of a filter that holds cfg.Capacity keys, without making it: how
+// many bytes and hashes the rate costs. With a Window it is the most that the filter takes.
+// A [Counting] filter takes five times the bytes.
+func Plan(cfg Config) (Info, error) {
+	spec, err := stage.NewSpec(stage.Config(cfg), stage.Kind{})
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := spec.Plan(cfg.Capacity)
+	return Info(info), err
 }

@@ -18,8 +18,8 @@ import (
 // parameter, and their methods are single calls of it that inline: through generic code each
 // lookup took twice as long.
 type untyped struct {
-	_        [0]func()     // not comparable, so the API does not promise that these fields stay so
-	express  block.Express // declines everything unless the filter is one table
+	_        [0]func()   // not comparable, so the API does not promise that these fields stay so
+	fused    block.Fused // declines everything unless the filter is one table
 	core     *memfilter.Filter
 	table    *block.Table // that one table
 	hasher   block.Hasher
@@ -41,7 +41,7 @@ func typeOf[K Key]() keyType {
 func wrap(core *memfilter.Filter, key keyType) untyped {
 	u := untyped{core: core, table: core.Table(), hasher: core.Spec().Hasher(), keySize: key.size, integers: key.integer}
 	if u.table != nil {
-		u.express = block.NewExpress(u.table, u.hasher, key.size, key.integer)
+		u.fused = block.NewFused(u.table, u.hasher, key.size, key.integer)
 	}
 	return u
 }
@@ -106,7 +106,7 @@ func (u *untyped) digest(key unsafe.Pointer) block.Digest {
 }
 
 func (u *untyped) has(key unsafe.Pointer) bool {
-	if found, ok := u.express.Has(key); ok {
+	if found, ok := u.fused.Has(key); ok {
 		return found
 	}
 	if u.table != nil {
@@ -117,7 +117,7 @@ func (u *untyped) has(key unsafe.Pointer) bool {
 
 // add is for filters without counters.
 func (u *untyped) add(key unsafe.Pointer) bool {
-	if added, ok := u.express.Add(key); ok {
+	if added, ok := u.fused.Add(key); ok {
 		return added
 	}
 	return u.core.Add(u.digest(key))
@@ -143,9 +143,9 @@ func (u *untyped) many(op operation, dst []bool, keys block.Keys) []bool {
 	all := slices.Grow(dst, keys.Len())[:len(dst)+keys.Len()]
 	switch answers := all[len(dst):]; {
 	case u.table != nil && op == checking:
-		u.express.HasMany(keys, answers)
+		u.fused.HasMany(keys, answers)
 	case u.table != nil && core.Counters() == nil:
-		u.express.AddMany(keys, answers)
+		u.fused.AddMany(keys, answers)
 	default:
 		u.inRounds(op, keys, answers)
 	}

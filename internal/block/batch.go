@@ -16,9 +16,9 @@ const (
 	// lag is how many blocks lie between one's prefetch and its test. A core drops prefetches that
 	// run far ahead of its reads, so the two go in step.
 	lag = 2 * group
-	// patience is how often a batch tries for the locks before it sleeps. Another batch holds
+	// spins is how often a batch tries for the locks before it sleeps. Another batch holds
 	// them for a microsecond or two, and waking a thread takes many times that.
-	patience = 10_000
+	spins = 10_000
 	// fewKeys is a batch too small to pay for a round's buffers and locks.
 	fewKeys = 4
 	// cachedBytes is a table that stays in L2, where prefetching only adds work.
@@ -149,7 +149,7 @@ func (t *Table) addAllProbes(digests []Digest, added []bool) {
 	probes := buffer[:len(digests)*t.geometry.Probes]
 	if t.geometry.ShardBlocks() <= pageBlocks {
 		// Fetching under the locks is faster for a lone writer, which is all that a table of
-		// RoomySize has. Any other with such shards is tiny, and has nothing to fetch.
+		// SingleWriterSize has. Any other with such shards is tiny, and has nothing to fetch.
 		t.lockAll()
 		addProbes(t.words, t.geometry, digests, probes, added)
 	} else {
@@ -182,7 +182,7 @@ func (t *Table) unlockAll() {
 }
 
 func (m *paddedMutex) lockSoon() {
-	for range patience {
+	for range spins {
 		if m.TryLock() {
 			return
 		}

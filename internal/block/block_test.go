@@ -102,7 +102,7 @@ func (m model) visit(d Digest, set bool) (present bool) {
 var geometries = []Geometry{{1, 1, 1}, {1, 37, 1}, {11, 1000, 1}, {1, 1, 3}, {3, 20, 2}, {90, 32, 2}, {3, 200, 2}, {5, 700, 5}, {2, 3, MaxProbes}}
 
 // batchSizes lie on both sides of every size at which a batch changes its way.
-var batchSizes = []int{0, 1, fewKeys, fewKeys + 1, 7, 8, 9, 63, 64, 65, Round - 1, Round, Round + 1, 1000, expressRun + 70}
+var batchSizes = []int{0, 1, fewKeys, fewKeys + 1, 7, 8, 9, 63, 64, 65, Round - 1, Round, Round + 1, 1000, fusedRun + 70}
 
 func TestEveryPathGivesTheSpecifiedBits(t *testing.T) {
 	for _, g := range geometries {
@@ -170,10 +170,10 @@ func TestKernelsMatchThePortableOnes(t *testing.T) {
 	}
 }
 
-func TestExpressMatchesHasherAndTable(t *testing.T) {
-	defer func(was bool) { hasEights = was }(hasEights)
-	for _, hasEights = range slices.Compact([]bool{false, canEights}) {
-		t.Run(fmt.Sprint("eights=", hasEights), checkEveryKindOfKey)
+func TestFusedMatchesHasherAndTable(t *testing.T) {
+	defer func(was bool) { useAVX512 = was }(useAVX512)
+	for _, useAVX512 = range slices.Compact([]bool{false, hasAVX512}) {
+		t.Run(fmt.Sprint("avx512=", useAVX512), checkEveryKindOfKey)
 	}
 }
 
@@ -183,28 +183,28 @@ func checkEveryKindOfKey(t *testing.T) {
 		return func() string { return randomText(r, shortest+r.IntN(longest-shortest+1)) }
 	}
 	for _, h := range hashers {
-		checkExpress(t, h, false, texts(4, 128))
-		checkExpress(t, h, false, texts(3, 130))
-		checkExpress(t, h, false, texts(0, 20))
-		checkExpress(t, h, false, func() []byte { return []byte(texts(4, 128)()) })
-		checkExpress(t, h, false, texts(9, 16))
-		checkExpress(t, h, false, func() []byte { return []byte(texts(9, 16)()) })
-		checkExpress(t, h, false, func() string { // now and then, just outside what goes by eights
+		checkFused(t, h, false, texts(4, 128))
+		checkFused(t, h, false, texts(3, 130))
+		checkFused(t, h, false, texts(0, 20))
+		checkFused(t, h, false, func() []byte { return []byte(texts(4, 128)()) })
+		checkFused(t, h, false, texts(9, 16))
+		checkFused(t, h, false, func() []byte { return []byte(texts(9, 16)()) })
+		checkFused(t, h, false, func() string { // now and then, just outside what the AVX-512 kernels take
 			if r.IntN(150) == 0 {
 				return randomText(r, []int{0, 8, 17}[r.IntN(3)])
 			}
 			return texts(9, 16)()
 		})
-		checkExpress(t, h, true, r.Uint64)
-		checkExpress(t, h, true, func() int { return int(r.Uint64()) })
+		checkFused(t, h, true, r.Uint64)
+		checkFused(t, h, true, func() int { return int(r.Uint64()) })
 	}
 }
 
-func checkExpress[K any](t *testing.T, h Hasher, integers bool, newKey func() K) {
+func checkFused[K any](t *testing.T, h Hasher, integers bool, newKey func() K) {
 	t.Helper()
 	g := Geometry{3, 100, 1}
 	size, want := unsafe.Sizeof(newKey()), newModel(g)
-	single, batch := NewExpress(newTable(t, g), h, size, integers), NewExpress(newTable(t, g), h, size, integers)
+	single, batch := NewFused(newTable(t, g), h, size, integers), NewFused(newTable(t, g), h, size, integers)
 	taken := 0
 	for _, n := range batchSizes {
 		keys, answers := make([]K, n), make([]bool, n)
@@ -237,7 +237,7 @@ func checkExpress[K any](t *testing.T, h Hasher, integers bool, newKey func() K)
 	if !slices.Equal(single.table.words, want.words) || !slices.Equal(batch.table.words, want.words) {
 		t.Errorf("%+v: the bits differ from the specification's", h)
 	}
-	if (taken > 0) != (hasExpress && !h.Wide) {
+	if (taken > 0) != (hasFused && !h.Wide) {
 		t.Errorf("%+v: the kernels took %d keys", h, taken)
 	}
 }
@@ -258,36 +258,36 @@ func TestSizeKeepsTheRateInLittleMoreThanClassicBits(t *testing.T) {
 	}
 }
 
-func TestRoomySizesSpendFewBits(t *testing.T) {
+func TestSingleWriterSizesSpendFewBits(t *testing.T) {
 	const keys = 10_000_000
 	const smallShards = 1.021 // what their uneven loads may cost
 	for rate := 0.03; rate >= 1e-18; rate /= 1.1 {
 		compact, _ := Size(keys, rate)
-		roomy, ok := RoomySize(keys, rate)
-		if !ok || !roomy.Valid() || roomy.Rate(keys) > rate || roomy.Probes > compact.Probes {
-			t.Fatalf("rate %g: geometry %v gives %g", rate, roomy, roomy.Rate(keys))
+		single, ok := SingleWriterSize(keys, rate)
+		if !ok || !single.Valid() || single.Rate(keys) > rate || single.Probes > compact.Probes {
+			t.Fatalf("rate %g: geometry %v gives %g", rate, single, single.Rate(keys))
 		}
-		if roomy.Probes > 1 && roomy.ShardBlocks() > pageBlocks {
-			t.Errorf("rate %g: the shards of %v are larger than a page", rate, roomy)
+		if single.Probes > 1 && single.ShardBlocks() > pageBlocks {
+			t.Errorf("rate %g: the shards of %v are larger than a page", rate, single)
 		}
-		if ratio := float64(roomy.Bytes()) / float64(compact.Bytes()); ratio > 1.2 || roomy.Probes == compact.Probes && ratio > smallShards {
-			t.Errorf("rate %g: %v takes %.3f times the bits of %v", rate, roomy, ratio, compact)
+		if ratio := float64(single.Bytes()) / float64(compact.Bytes()); ratio > 1.2 || single.Probes == compact.Probes && ratio > smallShards {
+			t.Errorf("rate %g: %v takes %.3f times the bits of %v", rate, single, ratio, compact)
 		}
-		if ratio := float64(roomy.Bytes()*8) / keys / ClassicBitsPerKey(rate); rate >= 1e-12 && ratio > 1.2*smallShards {
-			t.Errorf("rate %g: %v takes %.3f times a classic filter's bits", rate, roomy, ratio)
+		if ratio := float64(single.Bytes()*8) / keys / ClassicBitsPerKey(rate); rate >= 1e-12 && ratio > 1.2*smallShards {
+			t.Errorf("rate %g: %v takes %.3f times a classic filter's bits", rate, single, ratio)
 		}
 	}
-	if g, _ := RoomySize(keys, 1e-7); g.Probes != 2 {
+	if g, _ := SingleWriterSize(keys, 1e-7); g.Probes != 2 {
 		t.Errorf("%d probes at 1e-7", g.Probes)
 	}
 }
 
 // A census gives the exact rate of the bits, uneven shards included.
-func TestRoomyTablesKeepTheRate(t *testing.T) {
+func TestSingleWriterTablesKeepTheRate(t *testing.T) {
 	const keys = 500_000
 	digests := randomDigests(seeded(), keys)
 	for _, rate := range []float64{1e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15} {
-		g, _ := RoomySize(keys, rate)
+		g, _ := SingleWriterSize(keys, rate)
 		table := newTable(t, g)
 		table.AddMany(digests, make([]bool, keys))
 		census := table.Census()

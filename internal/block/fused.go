@@ -2,25 +2,25 @@ package block
 
 import "unsafe"
 
-// Express is the short way from a key to its answer, for the commonest table: one probe and the
+// Fused is the fast path from a key to its answer, for the commonest table: one probe and the
 // 64-bit hash. Its kernels hash and probe in one piece of assembly, because a core overlaps the
 // cache misses of successive keys only if few instructions lie between them.
 //
 // It takes integers of 8 bytes and keys of 4 to 128 bytes, and declines others, which then go
 // by Hasher and Table. The zero value declines all, as does any on a processor without AVX2.
-type Express struct {
-	params expressParams
+type Fused struct {
+	params fusedParams
 	table  *Table
 	hasher Hasher
-	eights bool // batches try the AVX-512 kernels first
+	avx512 bool // batches try the AVX-512 kernels first
 }
 
-// expressParams is what the kernels read. gen/express.go has the same indexes.
-type expressParams [paramSecret + 16]uint64
+// fusedParams is what the kernels read. gen/fused.go has the same indexes.
+type fusedParams [paramSecret + 16]uint64
 
 const (
 	paramKeys    = iota // 0 for none, or takesBytes or takesIntegers
-	paramWords          // the address of the table's words, which Express.table keeps alive
+	paramWords          // the address of the table's words, which Fused.table keeps alive
 	paramBlocks         // their number of blocks
 	paramGolden         // constants too wide for an instruction
 	paramMixer8         //
@@ -42,39 +42,39 @@ const (
 	declined
 )
 
-// expressRun bounds a call of a kernel, which the scheduler cannot interrupt.
-const expressRun = 4096
+// fusedRun bounds a call of a kernel, which the scheduler cannot interrupt.
+const fusedRun = 4096
 
-// NewExpress makes the short way into t for keys of the given size, as KeysOf describes them.
-func NewExpress(t *Table, h Hasher, keySize uintptr, integers bool) Express {
-	e := Express{table: t, hasher: h}
-	if !hasExpress || h.Wide || t.geometry.Probes != 1 || integers && keySize != 8 {
-		return e
+// NewFused makes the fast path into t for keys of the given size, as KeysOf describes them.
+func NewFused(t *Table, h Hasher, keySize uintptr, integers bool) Fused {
+	f := Fused{table: t, hasher: h}
+	if !hasFused || h.Wide || t.geometry.Probes != 1 || integers && keySize != 8 {
+		return f
 	}
-	e.eights = hasEights && t.blocks < 1<<32 // they multiply by 32 bits
-	p := &e.params
+	f.avx512 = useAVX512 && t.blocks < 1<<32 // they multiply by 32 bits
+	p := &f.params
 	p[paramKeys] = uint64(takesBytes + One(integers))
 	p[paramWords], p[paramBlocks] = uint64(uintptr(unsafe.Pointer(&t.words[0]))), t.blocks
 	p[paramGolden], p[paramMixer8], p[paramMixer16], p[paramPrime] = golden, mixer8, mixer16, prime
 	p[paramFlip8] = h.flipOf8()
 	p[paramFlip16], p[paramFlip16+1] = h.flipsOf9To16()
 	*(*[len(secret)]uint64)(p[paramSecret:]) = h.seededSecret()
-	return e
+	return f
 }
 
 // Has is Table.Has for the key at an address. It reports false for ok if it declines the key.
-func (e *Express) Has(key unsafe.Pointer) (found, ok bool) {
-	_, answer := probeKey(&e.params[0], (*byte)(key))
+func (f *Fused) Has(key unsafe.Pointer) (found, ok bool) {
+	_, answer := probeKey(&f.params[0], (*byte)(key))
 	return answer == present, answer != declined
 }
 
 // Add is Table.Add for the key at an address. It reports false for ok if it declines the key.
-func (e *Express) Add(key unsafe.Pointer) (added, ok bool) {
-	hash, answer := probeKey(&e.params[0], (*byte)(key))
+func (f *Fused) Add(key unsafe.Pointer) (added, ok bool) {
+	hash, answer := probeKey(&f.params[0], (*byte)(key))
 	if answer != absent {
 		return false, answer != declined
 	}
-	t := e.table
+	t := f.table
 	lock := t.lockOf(scale(hash, t.geometry.Shards))
 	lock.Lock()
 	added = set(blockAt(t.words, scale(hash, t.blocks)), widen(hash).Hi)
@@ -83,48 +83,48 @@ func (e *Express) Add(key unsafe.Pointer) (added, ok bool) {
 }
 
 // HasMany is Table.HasMany for keys that are not hashed yet, of any length.
-func (e *Express) HasMany(keys Keys, found []bool) {
+func (f *Fused) HasMany(keys Keys, found []bool) {
 	found = found[:keys.count]
 	for start := 0; start < keys.count; {
-		n := min(expressRun, keys.count-start)
+		n := min(fusedRun, keys.count-start)
 		end := start + n
-		if e.eights && n >= 8 {
-			start += testEights(&e.params[0], (*byte)(keys.at(start)), keys.stride, n&^7, &found[start])
+		if f.avx512 && n >= 8 {
+			start += testKeysAVX512(&f.params[0], (*byte)(keys.at(start)), keys.stride, n&^7, &found[start])
 		}
-		if e.params[paramKeys] != 0 && start < end {
-			start += testKeys(&e.params[0], (*byte)(keys.at(start)), keys.stride, end-start, &found[start])
+		if f.params[paramKeys] != 0 && start < end {
+			start += testKeys(&f.params[0], (*byte)(keys.at(start)), keys.stride, end-start, &found[start])
 		}
 		if start < end {
-			start += e.hasRound(keys, start, found)
+			start += f.hasRound(keys, start, found)
 		}
 	}
 }
 
-// hasRound goes the long way for a whole round: where one key is declined, more will be.
-func (e *Express) hasRound(keys Keys, start int, found []bool) int {
+// hasRound takes the general path for a whole round: where one key is declined, more will be.
+func (f *Fused) hasRound(keys Keys, start int, found []bool) int {
 	var buffer [Round]Digest
 	digests := buffer[:min(Round, keys.count-start)]
-	e.hasher.Hash(digests, keys, start)
-	e.table.HasMany(digests, found[start:])
+	f.hasher.Hash(digests, keys, start)
+	f.table.HasMany(digests, found[start:])
 	return len(digests)
 }
 
 // AddMany is Table.AddMany for keys that are not hashed yet, of any length.
-func (e *Express) AddMany(keys Keys, added []bool) {
+func (f *Fused) AddMany(keys Keys, added []bool) {
 	var buffer [Round]Digest
 	for start := 0; start < keys.count; start += Round {
 		digests, done := buffer[:min(Round, keys.count-start)], 0
-		if e.eights && len(digests) >= 8 {
-			done = fetchEights(&e.params[0], (*byte)(keys.at(start)), keys.stride, len(digests)&^7, &digests[0].Lo)
+		if f.avx512 && len(digests) >= 8 {
+			done = fetchKeysAVX512(&f.params[0], (*byte)(keys.at(start)), keys.stride, len(digests)&^7, &digests[0].Lo)
 		}
-		if e.params[paramKeys] != 0 && len(digests) > fewKeys && done < len(digests) {
-			done += fetchKeys(&e.params[0], (*byte)(keys.at(start+done)), keys.stride, len(digests)-done, &digests[done].Lo)
+		if f.params[paramKeys] != 0 && len(digests) > fewKeys && done < len(digests) {
+			done += fetchKeys(&f.params[0], (*byte)(keys.at(start+done)), keys.stride, len(digests)-done, &digests[done].Lo)
 		}
 		if done == len(digests) {
-			e.table.setRound(digests, added[start:])
+			f.table.setRound(digests, added[start:])
 		} else {
-			e.hasher.Hash(digests[done:], keys, start+done)
-			e.table.AddMany(digests, added[start:])
+			f.hasher.Hash(digests[done:], keys, start+done)
+			f.table.AddMany(digests, added[start:])
 		}
 	}
 }

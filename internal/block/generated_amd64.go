@@ -41,7 +41,7 @@ func setProbesAVX2(words *uint64, probes int, spots *uint64, n int, answers *boo
 func addProbesAVX2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64, answers *bool)
 
 //go:noescape
-func testEights(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
+func testKeysAVX512(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
 
 //go:noescape
-func fetchEights(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
+func fetchKeysAVX512(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)

@@ -1188,9 +1188,9 @@ DATA tables<>+240(SB)/8, $0x0000000000000007
 DATA tables<>+248(SB)/8, $0x000000000000000f
 GLOBL tables<>(SB), RODATA|NOPTR, $256
 
-// func testEights(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
+// func testKeysAVX512(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·testEights(SB), $1088-48
+TEXT ·testKeysAVX512(SB), $1088-48
 	MOVQ         params+0(FP), AX
 	MOVQ         keys+8(FP), CX
 	MOVQ         stride+16(FP), DX
@@ -1544,9 +1544,9 @@ drained:
 	VZEROUPPER
 	RET
 
-// func fetchEights(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
+// func fetchKeysAVX512(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·fetchEights(SB), $1088-48
+TEXT ·fetchKeysAVX512(SB), $1088-48
 	MOVQ         params+0(FP), AX
 	MOVQ         keys+8(FP), CX
 	MOVQ         stride+16(FP), DX

@@ -8,13 +8,13 @@ import "golang.org/x/sys/cpu"
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI2
 
-var hasExpress = hasAVX2
+var hasFused = hasAVX2
 
-var canEights = hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW
+var hasAVX512 = hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW
 
-// hasEights goes by AMX, which Intel has from Sapphire Rapids on. The kernels rest on fast
+// useAVX512 goes by AMX, which Intel has from Sapphire Rapids on. The kernels rest on fast
 // gathers, and their gain is measured on no other AVX-512 processor.
-var hasEights = canEights && cpu.X86.HasAMXTile
+var useAVX512 = hasAVX512 && cpu.X86.HasAMXTile
 
 func test(b *lanes, pattern uint64) bool {
 	if hasAVX2 {

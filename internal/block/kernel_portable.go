@@ -26,8 +26,8 @@ func addProbes(words []uint64, g Geometry, digests []Digest, probes []Probe, cha
 	addProbesPortable(words, g, digests, probes, changed)
 }
 
-// Express has no kernels here, and declines every key.
-var hasExpress, canEights, hasEights = false, false, false
+// Fused has no kernels here, and declines every key.
+var hasFused, hasAVX512, useAVX512 = false, false, false
 
 func probeKey(*uint64, *byte) (hash uint64, answer uint8) { return 0, declined }
 
@@ -35,8 +35,8 @@ func testKeys(*uint64, *byte, int, int, *bool) (done int) { return 0 }
 
 func fetchKeys(*uint64, *byte, int, int, *uint64) (done int) { return 0 }
 
-func testEights(*uint64, *byte, int, int, *bool) (done int) { return 0 }
+func testKeysAVX512(*uint64, *byte, int, int, *bool) (done int) { return 0 }
 
-func fetchEights(*uint64, *byte, int, int, *uint64) (done int) { return 0 }
+func fetchKeysAVX512(*uint64, *byte, int, int, *uint64) (done int) { return 0 }
 
 func hashWide(*[16]uint64, uint64, *byte, int, int, *uint64) (done int) { return 0 }

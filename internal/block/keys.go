@@ -41,7 +41,7 @@ func (h Hasher) Hash(dst []Digest, keys Keys, start int) {
 		switch text := *(*string)(key); {
 		case !h.Wide && isShort(text):
 			i += h.hashShort(dst[i:], key, keys.stride) - 1
-		case h.Wide && hasExpress && isMedium(text):
+		case h.Wide && hasFused && isMedium(text):
 			seeded := h.seededSecret()
 			i += hashWide(&seeded, h.Seed, (*byte)(key), keys.stride, len(dst)-i, &dst[i].Lo) - 1
 		default:

@@ -24,8 +24,8 @@ const (
 const (
 	// compactSlack picks 2 probes and 31.5 bits a key at 1e-6, over 3 and 30.3.
 	compactSlack = 1.098
-	// roomySlack keeps to 2 probes at 1e-7 too, and so for a growing filter's first stages at 1e-6.
-	roomySlack = 1.2
+	// singleWriterSlack keeps to 2 probes at 1e-7 too, and so for a growing filter's first stages at 1e-6.
+	singleWriterSlack = 1.2
 )
 
 // probeRate is the chance that one probe passes, at a mean of load keys a block.
@@ -94,11 +94,11 @@ func Size(keys, rate float64) (Geometry, bool) {
 	return inLargeShards(keys, load, probes)
 }
 
-// RoomySize is Size for a table that has one writer at a time and is never stored. It spends bits
-// on fewer probes, and on keeping a key's probes close: a virtual machine often translates
+// SingleWriterSize is Size for a table that has one writer at a time and is never stored. It spends
+// bits on fewer probes, and on keeping a key's probes close: a virtual machine often translates
 // addresses 4 KiB at a time, huge pages or not.
-func RoomySize(keys, rate float64) (Geometry, bool) {
-	probes, load := bestShape(rate, roomySlack)
+func SingleWriterSize(keys, rate float64) (Geometry, bool) {
+	probes, load := bestShape(rate, singleWriterSlack)
 	g, ok := inLargeShards(keys, load, probes)
 	if !ok || probes == 1 || g.Shards == 1 {
 		return g, ok

@@ -31,12 +31,12 @@ func Read(r io.Reader, clock Clock) (*Filter, error) {
 	return ReadRest(r, header, clock)
 }
 
-// earnest is the part of a stage, one in so many, that must have arrived and passed its
+// proofShare is the part of a stage, one in so many, that must have arrived and passed its
 // checksums before the stage is allocated. A header alone then never gets memory, and an
 // honest stream needs only a sixteenth more than its size.
-const earnest = 16
+const proofShare = 16
 
-// holdsAll reports whether r is a file that is as long as its header claims, and so needs no earnest.
+// holdsAll reports whether r is a file that is as long as its header claims, and so needs no other proof.
 func holdsAll(r io.Reader, header filterfile.Header) bool {
 	file, ok := r.(fs.File)
 	if !ok {
@@ -59,7 +59,7 @@ func ReadRest(r io.Reader, header filterfile.Header, clock Clock) (*Filter, erro
 	var early [][]uint64
 	whole := holdsAll(r, header)
 	err := filterfile.ReadShards(r, header, func(words []uint64, stage int, shard uint64) (err error) {
-		if st := header.Stages[stage]; !whole && shard < st.Geometry.Shards/earnest {
+		if st := header.Stages[stage]; !whole && shard < st.Geometry.Shards/proofShare {
 			early = append(early, slices.Clone(words))
 			return nil
 		} else if parts[stage] == nil {

@@ -157,7 +157,7 @@ func (f *Filter) HasMany(digests []block.Digest, found []bool) {
 		parts[0].table.HasMany(digests, found)
 		return
 	}
-	var left sieve
+	var left pending
 	for start := 0; start < len(digests); start += block.Round {
 		round := digests[start:min(start+block.Round, len(digests))]
 		left.fill(round)

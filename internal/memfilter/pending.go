@@ -6,15 +6,15 @@ import (
 	"github.com/bloomgate/bloomgate/internal/block"
 )
 
-// sieve is the keys of one round that no stage has claimed yet, in their first order.
-type sieve struct {
+// pending is the keys of one round that no stage has claimed yet, in their first order.
+type pending struct {
 	count   int
 	digests [block.Round]block.Digest
 	places  [block.Round]uint8 // where each was in the round
 	answers [block.Round]bool
 }
 
-func (s *sieve) fill(round []block.Digest) {
+func (s *pending) fill(round []block.Digest) {
 	s.count = copy(s.digests[:], round)
 	for i := range s.count {
 		s.places[i] = uint8(i)
@@ -22,7 +22,7 @@ func (s *sieve) fill(round []block.Digest) {
 }
 
 // dropFound drops the keys that any of parts has, trying the newest and largest first.
-func (s *sieve) dropFound(parts []*part) {
+func (s *pending) dropFound(parts []*part) {
 	for _, p := range slices.Backward(parts) {
 		p.table.HasMany(s.digests[:s.count], s.answers[:])
 		s.keep(false)
@@ -30,7 +30,7 @@ func (s *sieve) dropFound(parts []*part) {
 }
 
 // keep drops the keys whose answer is not wanted.
-func (s *sieve) keep(wanted bool) {
+func (s *pending) keep(wanted bool) {
 	kept := 0
 	for i, answer := range s.answers[:s.count] {
 		s.digests[kept], s.places[kept] = s.digests[i], s.places[i]
@@ -40,7 +40,7 @@ func (s *sieve) keep(wanted bool) {
 }
 
 // mark gives the keys that are left one answer, and all others the opposite.
-func (s *sieve) mark(answers []bool, left bool) {
+func (s *pending) mark(answers []bool, left bool) {
 	for i := range answers {
 		answers[i] = !left
 	}

@@ -78,7 +78,7 @@ func (f *Filter) tryAdd(d block.Digest, now int64) (added, done bool) {
 }
 
 func (f *Filter) addManyStaged(digests []block.Digest, added []bool) {
-	var left sieve
+	var left pending
 	now := f.now()
 	for len(digests) > 0 {
 		n := f.tryAddRound(&left, digests[:min(block.Round, len(digests))], added, now)
@@ -90,7 +90,7 @@ func (f *Filter) addManyStaged(digests []block.Digest, added []bool) {
 }
 
 // tryAddRound adds keys until one needs a new stage, and returns how many it got through.
-func (f *Filter) tryAddRound(left *sieve, round []block.Digest, added []bool, now int64) int {
+func (f *Filter) tryAddRound(left *pending, round []block.Digest, added []bool, now int64) int {
 	f.adding.RLock()
 	defer f.adding.RUnlock()
 	older, full, open := f.writable(now)
@@ -117,7 +117,7 @@ func (f *Filter) tryAddRound(left *sieve, round []block.Digest, added []bool, no
 	return done
 }
 
-// addToOnly spares the sieve to a filter of one stage. It reports false if that may be too small.
+// addToOnly is the fast path for a filter of one stage. It reports false if that may be too small.
 func (f *Filter) addToOnly(p *part, round []block.Digest, added []bool) bool {
 	unused := f.reserve(p, len(round))
 	fits := unused == len(round)
@@ -197,4 +197,31 @@ func (f *Filter) overfill(parts []*part, now int64) []*part {
 	last.room.Store(int64(old.Capacity/8 + 1)) // then try again
 	parts[len(parts)-1] = last
 	return parts
+}
+
+// Demand is the most memory, in bytes, that the filter takes once n more digests are added now.
+// It lets a caller with a budget refuse them first.
+func (f *Filter) Demand(n int) (bytes uint64) {
+	now := f.now()
+	parts := f.live(now)
+	for _, p := range parts {
+		bytes += f.spec.Bytes(p.Stage)
+	}
+	left := int64(n)
+	if last := len(parts) - 1; last >= 0 && f.spec.Current(parts[last].Stage, now) {
+		if left -= parts[last].room.Load(); !f.spec.Grow || left <= 0 {
+			return bytes
+		}
+	}
+	for stages := stagesOf(parts); left > 0; {
+		next, err := f.spec.Next(stages, now)
+		if err != nil {
+			return math.MaxUint64
+		}
+		if bytes += f.spec.Bytes(next); !f.spec.Grow {
+			break
+		}
+		stages, left = append(stages, next), left-int64(min(next.Capacity, 1<<62))
+	}
+	return bytes
 }

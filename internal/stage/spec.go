@@ -36,7 +36,7 @@ type Spec struct {
 	Kind
 	WideHash bool // see block.Hasher
 	Tries    int  // the most spellings that one check tries
-	Roomy    bool // see block.RoomySize
+	Roomy    bool // see block.SingleWriterSize
 }
 
 // The limits of a Config.

@@ -50,7 +50,7 @@ func (s Spec) Next(stages []Stage, now int64) (Stage, error) {
 	}
 	size := block.Size
 	if s.Roomy {
-		size = block.RoomySize
+		size = block.SingleWriterSize
 	}
 	var ok bool
 	next.Geometry, ok = size(s.holds(next), s.rateOf(index))

@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The AVX-512 kernels of block.Express. They hash eight keys at once, and stop at the first
+// The AVX-512 kernels of block.Fused. They hash eight keys at once, and stop at the first
 // eight that are not all integers or all of 9 to 16 bytes.
 
 type vec = reg.VecVirtual
@@ -45,14 +45,14 @@ func times(a, b vec) vec {
 	return result
 }
 
-// eights is a loop over keys, eight at a time.
-type eights struct {
+// vectorLoop is a loop over keys, eight at a time.
+type vectorLoop struct {
 	keyLoop
 	tables op.Mem
 	ring   reg.Register // the blocks of the last lookahead keys, and then their patterns
 }
 
-// The vectors in eights.tables.
+// The vectors in vectorLoop.tables.
 const (
 	tableCount   = 64 * iota // 0 to 7
 	tableReverse             // for VPSHUFB: each lane's bytes backwards
@@ -73,25 +73,25 @@ func declareTables() op.Mem {
 	return tables
 }
 
-func newEights(name, output string, tables op.Mem) eights {
-	e := eights{newKeyLoop(name, output), tables, asm.GP64()}
+func newVectorLoop(name, output string, tables op.Mem) vectorLoop {
+	e := vectorLoop{newKeyLoop(name, output), tables, asm.GP64()}
 	asm.LEAQ(asm.AllocLocal(2*8*lookahead+64).Offset(63), e.ring)
 	asm.ANDQ(op.I8(-64), e.ring) // a vector that is stored across two lines is slow to read back
 	return e
 }
 
-func (e eights) param(index int) vec  { return apply(asm.VPBROADCASTQ, e.at(index)) }
-func (e eights) table(offset int) vec { return apply(asm.VMOVDQU64, e.tables.Offset(offset)) }
+func (e vectorLoop) param(index int) vec  { return apply(asm.VPBROADCASTQ, e.at(index)) }
+func (e vectorLoop) table(offset int) vec { return apply(asm.VMOVDQU64, e.tables.Offset(offset)) }
 
-func (e eights) block(slot reg.Register, i int) op.Mem {
+func (e vectorLoop) block(slot reg.Register, i int) op.Mem {
 	return op.Mem{Base: e.ring, Index: slot, Scale: 8, Disp: 8 * i}
 }
 
-func (e eights) pattern(slot reg.Register, i int) op.Mem { return e.block(slot, lookahead+i) }
+func (e vectorLoop) pattern(slot reg.Register, i int) op.Mem { return e.block(slot, lookahead+i) }
 
 // each emits the loop, and falls through when it is over. before runs while the ring's slot
 // still has the keys from lookahead before; then the new blocks go there and are prefetched.
-func (e eights) each(before func(label func(string) string, slot reg.Register, hashes, patterns vec)) {
+func (e vectorLoop) each(before func(label func(string) string, slot reg.Register, hashes, patterns vec)) {
 	blocks, words, golden := e.param(paramBlocks), e.param(paramWords), e.param(paramGolden)
 	e.forEachKind(func(h hasher) {
 		hash := e.integers
@@ -122,7 +122,7 @@ func (e eights) each(before func(label func(string) string, slot reg.Register, h
 }
 
 // integers loads its constants, and returns what emits XXH3-64 of the next eight integers.
-func (e eights) integers() func() vec {
+func (e vectorLoop) integers() func() vec {
 	flip, mixer, length := e.param(paramFlip8), e.param(paramMixer8), broadcast(8)
 	return func() vec {
 		x := xor(apply(asm.VPROLQ, op.Imm(32), op.Mem{Base: e.key}), flip)
@@ -133,7 +133,7 @@ func (e eights) integers() func() vec {
 }
 
 // shortKeys is integers for keys of 9 to 16 bytes.
-func (e eights) shortKeys() func() vec {
+func (e vectorLoop) shortKeys() func() vec {
 	flipFirst, flipLast, mixer := e.param(paramFlip16), e.param(paramFlip16+1), e.param(paramMixer16)
 	reverse, nine, seven, lowHalf := e.table(tableReverse), broadcast(9), broadcast(16-9), broadcast(1<<32-1)
 
@@ -177,9 +177,9 @@ func (e eights) shortKeys() func() vec {
 	}
 }
 
-// testEights is testKeys for a multiple of eight keys.
-func testEights(tables op.Mem) {
-	e := newEights("testEights", "answers *bool", tables)
+// testKeysAVX512 is testKeys for a multiple of eight keys.
+func testKeysAVX512(tables op.Mem) {
+	e := newVectorLoop("testKeysAVX512", "answers *bool", tables)
 	answers, ones := load("answers"), broadcast(1)
 	testParked := func(slot, first reg.Register, offset int) {
 		for i := range 8 {
@@ -202,9 +202,9 @@ func testEights(tables op.Mem) {
 	e.drain(8, func(next reg.Register) { testParked(slotOf(next), next, 0) })
 }
 
-// fetchEights is fetchKeys for a multiple of eight keys.
-func fetchEights(tables op.Mem) {
-	e := newEights("fetchEights", "digests *uint64", tables)
+// fetchKeysAVX512 is fetchKeys for a multiple of eight keys.
+func fetchKeysAVX512(tables op.Mem) {
+	e := newVectorLoop("fetchKeysAVX512", "digests *uint64", tables)
 	digests := load("digests")
 	zips := [2]vec{e.table(tableZip), e.table(tableZip + 64)}
 	e.each(func(label func(string) string, slot reg.Register, hashes, patterns vec) {

@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The kernels of block.Express, which hash keys as they probe. express.go there explains the
+// The kernels of block.Fused, which hash keys as they probe. fused.go there explains the
 // parameters and has the same indexes.
 const (
 	paramKeys = iota

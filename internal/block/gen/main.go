@@ -23,8 +23,8 @@ func main() {
 	setProbes(constants)
 	addProbes(constants)
 	tables := declareTables()
-	testEights(tables)
-	fetchEights(tables)
+	testKeysAVX512(tables)
+	fetchKeysAVX512(tables)
 	asm.Generate()
 }
 

@@ -16,8 +16,8 @@ import (
 
 const (
 	retry = 10 * time.Millisecond
-	// patience is how long a wait may last before it is worth a message.
-	patience = 2 * time.Second
+	// longWait is how long a wait may last before it is worth a message.
+	longWait = 2 * time.Second
 	// maxFailures is how often in a row a lock's file may fail to open.
 	maxFailures = 200
 )
@@ -34,7 +34,7 @@ type Lock struct {
 // the queue's lock while it waits. That shows the holder that it is wanted, and keeps a holder
 // that lets go and asks again from overtaking.
 func Acquire(ctx context.Context, path string, waiting func()) (*Lock, error) {
-	defer time.AfterFunc(patience, waiting).Stop()
+	defer time.AfterFunc(longWait, waiting).Stop()
 	hidden := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
 	next, err := take(ctx, hidden+".queue")
 	if err != nil {
