@@ -5,7 +5,7 @@
 //
 // A loss is an error, not a wrong "no". If Redis deletes, evicts or flushes a filter's bits,
 // restarts or fails over, calls return [bloomgate.ErrNotReady] until [Filter.Rebuild] has repaired
-// it. docs/redis.md names the two events that a filter cannot see.
+// it. docs/redis.md names the events that a filter cannot see.
 package redisfilter
 
 import (
@@ -40,12 +40,20 @@ type Options struct {
 	// adds may be gone and would be reported absent. Missing bits are still an error.
 	AllowRollback bool
 	// WaitReplicas makes a write fail unless this many replicas have it within WaitTimeout,
-	// which is one second by default and must be below the client's ReadTimeout.
+	// which is one second by default and must be below the client's ReadTimeout. It makes a
+	// loss in a failover less likely, and is no ground for [Filter.Trust].
 	WaitReplicas int
 	WaitTimeout  time.Duration
 	// Mirror keeps a copy of the bits in this process. It answers members with no round trip,
 	// and Redis is asked only before a "no". It follows a rebuild within a second.
 	Mirror bool
+}
+
+func (o Options) engine() redisengine.Options {
+	return redisengine.Options{
+		StartEmpty: o.StartEmpty, TTL: o.TTL, AllowRollback: o.AllowRollback,
+		WaitReplicas: o.WaitReplicas, WaitTimeout: o.WaitTimeout, Mirror: o.Mirror,
+	}
 }
 
 // Filter is a handle on a filter in Redis: a [bloomgate.Set] and a [bloomgate.Rebuilder].
@@ -67,12 +75,12 @@ func Create(ctx context.Context, client redis.UniversalClient, name string, cfg 
 	if err != nil {
 		return nil, err
 	}
-	return handle(redisengine.Declare(ctx, client, name, spec, redisengine.Options(opts)))
+	return handle(redisengine.Declare(ctx, client, name, spec, opts.engine()))
 }
 
 // Open opens a filter with the parameters that are stored with it, whether or not it is ready.
 func Open(ctx context.Context, client redis.UniversalClient, name string, opts Options) (*Filter, error) {
-	return handle(redisengine.Open(ctx, client, name, redisengine.Options(opts)))
+	return handle(redisengine.Open(ctx, client, name, opts.engine()))
 }
 
 func handle(engine *redisengine.Filter, err error) (*Filter, error) {
@@ -87,7 +95,8 @@ func List(ctx context.Context, client redis.UniversalClient) ([]string, error) {
 	return redisengine.List(ctx, client)
 }
 
-// Drop removes a filter and all of its keys. It gives [ErrNotFound] if there were none.
+// Drop removes a filter and all of its keys. It gives [ErrNotFound] if there were none. For a
+// bloomgate server that has used the filter, it leaves a small key that expires in a week.
 func Drop(ctx context.Context, client redis.UniversalClient, name string) error {
 	return redisengine.Drop(ctx, client, name)
 }
@@ -142,6 +151,10 @@ func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 
 // Trust makes the filter ready again, for every process, after a restart or failover that is
 // known to have lost nothing. It refuses a filter that was never built or whose bits are missing.
+//
+// Options.WaitReplicas does not give that knowledge: a writer may not have set it, a replica that
+// did not confirm may be promoted, and one that did may have restarted since. Rebuild after a
+// failover, unless writes were paused until the replica had caught up.
 func (f *Filter) Trust(ctx context.Context) error { return f.engine.Trust(ctx) }
 
 // Expire makes Redis remove the filter and all of its keys after ttl. Zero keeps it for ever.

@@ -55,6 +55,16 @@ func (f *Filter) spell(c *call, s storedSpec) error {
 	return err
 }
 
+// spellFor also checks an add's keys against the scheme of a running rebuild.
+func (f *Filter) spellFor(c *call, v *view) error {
+	if v.Build != nil && c.use == spell.ToStore {
+		if err := f.spell(c, v.Build.Spec); err != nil {
+			return err
+		}
+	}
+	return f.spell(c, v.Spec)
+}
+
 // keyList is the digests of some calls' keys, end to end.
 type keyList struct {
 	digests []block.Digest

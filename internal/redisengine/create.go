@@ -136,7 +136,7 @@ func difference(have, want storedSpec) string {
 func (f *Filter) newHeader(absent *view, spec stage.Spec, c content, histories []string) header {
 	h := header{
 		Version: layoutVersion, ID: newID(), Spec: stored(spec), Created: stored(spec),
-		Histories: histories, Generation: newID(), Content: c, Unwritten: true,
+		Histories: histories, Generation: newID(), Content: c, Unwritten: true, Watched: f.opts.KeepLost,
 	}
 	if absent.ID != "" { // the header was lost, perhaps without its shards
 		h.Created, h.Retired, h.Unwritten = absent.Created, absent.all(), false

@@ -11,5 +11,6 @@
 //     header records (trust.go).
 //   - While a rebuild runs, an add is not over until it is in the rebuild's journal (journal.go).
 //
+// A server also needs to tell a lost filter from one that was dropped (lost.go).
 // docs/redis.md describes the keys.
 package redisengine

@@ -15,7 +15,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
-// Options is redisfilter.Options, field for field, so each converts to the other.
+// Options are those that redisfilter.Options documents, and two for a server.
 type Options struct {
 	StartEmpty    bool
 	TTL           time.Duration
@@ -23,6 +23,14 @@ type Options struct {
 	WaitReplicas  int
 	WaitTimeout   time.Duration
 	Mirror        bool
+
+	// Follow makes a handle answer from whichever filter has its name, as one just opened would,
+	// and ErrNotFound while none has. Other handles distrust a filter that was made again empty.
+	Follow bool
+	// KeepLost is Follow, except for a filter that vanishes without being dropped or expiring. That
+	// is kept with its settings, and is not ready for anyone until it is rebuilt or dropped. A handle
+	// keeps only a filter that one of its calls has met. With AllowRollback it is just Follow.
+	KeepLost bool
 }
 
 // Filter is a handle on a filter in Redis. It is safe for concurrent use.
@@ -61,6 +69,7 @@ func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, e
 		return nil, err
 	}
 	opts.WaitTimeout = cmp.Or(opts.WaitTimeout, time.Second)
+	opts.Follow, opts.KeepLost = opts.Follow || opts.KeepLost, opts.KeepLost && !opts.AllowRollback
 	f := &Filter{router: router, name: name, key: keyPrefix + name + headerSuffix, opts: opts}
 	f.view.Store(&view{})
 	f.lookups.run, f.adds.run = f.has, f.add
@@ -72,7 +81,7 @@ func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, e
 
 func (f *Filter) opened(id string) bool {
 	lineage := f.lineage.Load()
-	return lineage == nil || *lineage == id
+	return f.opts.Follow || lineage == nil || *lineage == id
 }
 
 // Spec is the filter's as last seen. Before that it is what Declare was given, or zero.
@@ -101,19 +110,18 @@ func (f *Filter) submit(ctx context.Context, m *merger, c *call) (_ []bool, err 
 		return []bool{}, nil
 	}
 	v := f.view.Load()
-	if v.ID == "" {
+	if v.ID != "" {
+		err = f.spellFor(c, v)
+	}
+	if v.ID == "" || err != nil && f.opts.Follow { // the name may have passed to a filter of another scheme
 		if v, err = f.load(ctx); err != nil {
 			return nil, err
 		} else if !v.exists() {
 			return nil, ErrNotFound
 		}
+		err = f.spellFor(c, v)
 	}
-	if v.Build != nil && c.use == spell.ToStore {
-		if err := f.spell(c, v.Build.Spec); err != nil {
-			return nil, err
-		}
-	}
-	if err := f.spell(c, v.Spec); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	answers, err := m.do(ctx, c)

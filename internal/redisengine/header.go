@@ -41,6 +41,8 @@ type header struct {
 	// Lost says that the filter stands in for one that Redis has lost, or may have. Only a rebuild
 	// or Trust clears it.
 	Lost bool `json:"lost,omitempty"`
+	// Watched says that some handle needs a tombstone to tell the filter's end from a loss.
+	Watched bool `json:"watched,omitempty"`
 
 	// A table is listed below before its first shard is made and until its last is removed,
 	// so whatever a crash leaves behind can be found.

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// A filter's keys are bloomgate:NAME:header and bloomgate:NAME:TABLE.SHARD. What follows the
-// last colon is ours, so a name may hold colons, and no filter's keys are another's.
+// A filter's keys are bloomgate:NAME:header, bloomgate:NAME:TABLE.SHARD and bloomgate:NAME:tombstone.
+// What follows the last colon is ours, so a name may hold colons, and no filter's keys are another's.
 const (
 	keyPrefix    = "bloomgate:"
 	headerSuffix = ":header"
@@ -31,6 +31,8 @@ func checkName(name string) error {
 func (f *Filter) shardKey(t table, shard uint64) string {
 	return keyPrefix + f.name + ":" + t.ID + "." + strconv.FormatUint(shard, 10)
 }
+
+func (f *Filter) tombstoneKey() string { return keyPrefix + f.name + ":tombstone" }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 

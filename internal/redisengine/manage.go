@@ -124,14 +124,19 @@ func (o *operation) drop(ctx context.Context) error {
 	}
 	if !o.v.exists() {
 		removed, err := o.sweepOrphans(ctx, 0)
-		if err == nil && removed == 0 && !damaged {
+		if err != nil {
+			return err
+		} else if removed == 0 && !damaged {
 			return ErrNotFound
 		}
-		return err
+		return o.writeTombstone(ctx, "unknown", o.v.millis(), o.v.millis()) // it may have been watched
 	}
-	err = o.change(ctx, func(h *header) error {
+	err = o.change(ctx, func(h *header) (err error) {
+		if h.Watched {
+			err = o.writeTombstone(ctx, h.ID, o.v.millis(), o.v.millis())
+		}
 		*h = header{}
-		return nil
+		return err
 	})
 	if err != nil {
 		return err

@@ -211,7 +211,7 @@ func (r *rebuild) abandon(ctx context.Context) (switched bool) {
 		if !h.building(r.id) {
 			return errUnchanged
 		}
-		if h.dropBuild(); r.made {
+		if h.dropBuild(); r.made && !h.Lost {
 			leftovers, *h = h.all(), header{}
 		}
 		return nil

@@ -50,6 +50,8 @@ func (f *Filter) load(ctx context.Context) (*view, error) {
 		}
 		if f.configured != nil && last.ID == "" {
 			v, err = f.establish(ctx, v)
+		} else if f.opts.KeepLost {
+			v, err = f.keepLost(ctx, last, v)
 		}
 		if err != nil {
 			return nil, err
@@ -176,6 +178,11 @@ func (f *Filter) commit(ctx context.Context, v *view, h header) (*view, error) {
 	}
 	if h.Build != nil {
 		builder = h.Build.ID
+	}
+	if h.Watched && (!v.exists() || !v.Watched || v.ID != h.ID || v.ExpiresAt != h.ExpiresAt) {
+		if err := f.writeTombstone(ctx, h.ID, h.ExpiresAt, v.millis()); err != nil {
+			return nil, err
+		}
 	}
 	next := &view{header: h, rev: newID(), asked: time.Now()}
 	swap := f.script(ctx, commitScript, v.rev, next.rev, state, h.ExpiresAt, open, room, builder, leaseSeconds)
