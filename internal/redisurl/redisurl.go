@@ -161,6 +161,9 @@ func (a *Address) Connect(ctx context.Context) (redis.UniversalClient, error) {
 	return client, nil
 }
 
+// Valkey 9 lets a cluster have more databases, but go-redis's cluster client cannot select one.
+var errClusterDatabase = errors.New("on a cluster only database 0 can be used; leave the number out")
+
 func (a *Address) connect(ctx context.Context, opts *redis.UniversalOptions) (_ redis.UniversalClient, err error) {
 	if a.master != "" {
 		return answering(ctx, redis.NewFailoverClient(opts.Failover()))
@@ -170,13 +173,16 @@ func (a *Address) connect(ctx context.Context, opts *redis.UniversalOptions) (_ 
 		simple.Addr = addr
 		var client redis.UniversalClient
 		if client, err = answering(ctx, redis.NewClient(simple)); redis.HasErrorPrefix(err, "SELECT is not allowed") {
-			return nil, errors.New("a cluster has only database 0; leave the number out")
+			return nil, errClusterDatabase
 		} else if err != nil {
 			continue
 		}
 		switch info := client.Info(ctx, "server").Val(); {
 		case strings.Contains(info, "_mode:cluster"):
 			_ = client.Close()
+			if a.db != 0 {
+				return nil, errClusterDatabase
+			}
 			return answering(ctx, redis.NewClusterClient(opts.Cluster()))
 		case strings.Contains(info, "_mode:sentinel"):
 			_ = client.Close()
