@@ -14,8 +14,9 @@ import (
 
 // Router sends trips through a user's client. It is safe for concurrent use.
 type Router struct {
-	client  redis.UniversalClient
-	cluster cluster // nil for one server, with or without Sentinel
+	client   redis.UniversalClient
+	cluster  cluster   // nil for one server, with or without Sentinel
+	sentinel *sentinel // nil without Sentinel
 }
 
 // cluster is what a Router needs of a *redis.ClusterClient, or of a type that embeds one.
@@ -37,9 +38,9 @@ func NewRouter(client redis.UniversalClient) (*Router, error) {
 		return nil, fmt.Errorf("%w: a redis.Ring moves keys between servers without their data; use one server, Sentinel or a cluster",
 			errors.ErrUnsupported)
 	case cluster:
-		return &Router{client, c}, nil
+		return &Router{client: client, cluster: c}, nil
 	case server:
-		return &Router{client: client}, nil
+		return &Router{client: client, sentinel: sentinelOf(client, c.Options())}, nil
 	}
 	// Behind a wrapper may be a cluster, whose pipelines send INFO to any one node: a failover of
 	// another would go unseen.
@@ -120,6 +121,8 @@ type Node struct {
 	// Pristine says that it was never promoted and loaded no keys when it started.
 	// Only Census finds this out.
 	Pristine bool
+
+	replicas int // that are in touch with it
 }
 
 // ErrNoIdentity means that a server does not say who it is.
@@ -155,7 +158,7 @@ func nodeOf(info *redis.StringCmd) (Node, error) {
 		// A replica shares its primary's ID, however far behind it is.
 		return Node{}, errors.New("this server is a replica, which may lack the latest adds; connect to the primary")
 	}
-	return Node{History: history}, nil
+	return Node{History: history, replicas: replicasInTouch(text)}, nil
 }
 
 func field(info, name string) string {

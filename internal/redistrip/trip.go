@@ -66,6 +66,9 @@ func (r *Router) Send(ctx context.Context, t *Trip) (report Report, err error) {
 		if len(redirected) > 0 {
 			err = fmt.Errorf("this Redis is a cluster and needs a cluster client: %w", redirected[0].cmd.Err())
 		}
+		if err == nil && r.sentinel != nil && len(report.Nodes) > 0 {
+			err = r.sentinel.check(ctx, report.Nodes[0])
+		}
 		return report, err
 	}
 	for _, commands := range [][]command{t.first, t.last} {
