@@ -30,13 +30,13 @@ type Kind struct {
 	IntegerKeys bool
 }
 
-// Spec is everything about a filter that never changes. Stored filters record all but Roomy.
+// Spec is everything about a filter that never changes. Stored filters record all but SingleWriter.
 type Spec struct {
 	Config
 	Kind
-	WideHash bool // see block.Hasher
-	Tries    int  // the most spellings that one check tries
-	Roomy    bool // see block.SingleWriterSize
+	WideHash     bool // see block.Hasher
+	Tries        int  // the most spellings that one check tries
+	SingleWriter bool // see block.SingleWriterSize
 }
 
 // The limits of a Config.

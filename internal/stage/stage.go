@@ -49,7 +49,7 @@ func (s Spec) Next(stages []Stage, now int64) (Stage, error) {
 		next.Capacity = uint64(min(max(total, smallestStage), 1<<63))
 	}
 	size := block.Size
-	if s.Roomy {
+	if s.SingleWriter {
 		size = block.SingleWriterSize
 	}
 	var ok bool

@@ -29,7 +29,7 @@ const (
 func shareOf(d block.Digest, parts int) int { return int(d.Hi>>62) & (parts - 1) }
 
 func newSplit(spec stage.Spec) (split, error) {
-	spec.Roomy = true
+	spec.SingleWriter = true
 	s := make(split, 1)
 	if cores := runtime.GOMAXPROCS(0); spec.Capacity >= splitFrom && cores > 1 {
 		s = make(split, min(mostParts, 1<<bits.Len(uint(cores-1))))
