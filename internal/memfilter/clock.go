@@ -26,21 +26,15 @@ func SystemClock() Clock {
 
 // UseSystemClock ends a replay, for which the filter was given a clock of recorded times.
 // Nothing else may be using the filter.
-func (f *Filter) UseSystemClock() { f.setClock(nil, f.lead) }
+func (f *Filter) UseSystemClock() { f.setClock(nil) }
 
-func (f *Filter) setClock(clock Clock, storedLead int64) {
-	if f.spec.Window == 0 {
+func (f *Filter) setClock(clock Clock) {
+	if f.clock, f.wall = clock, clock; clock != nil || f.spec.Window == 0 {
 		return
 	}
-	if f.clock, f.wall, f.lead = clock, clock, 0; clock == nil {
-		f.clock, f.wall = SystemClock(), wallClock
-	}
+	f.clock, f.wall = SystemClock(), wallClock
 	parts, now := *f.parts.Load(), f.clock()
-	if len(parts) == 0 {
-		return
-	}
-	header := filterfile.Header{Spec: f.spec, Stages: stagesOf(parts), Lead: storedLead}
-	if f.lead = header.Time(now) - now; clock == nil && header.Expired(now) {
+	if header := (filterfile.Header{Spec: f.spec, Stages: stagesOf(parts), Lead: f.lead.Load()}); len(parts) > 0 && header.Expired(now) {
 		f.expired.Store(&expired{header, parts, now + int64(f.spec.Window)})
 	}
 }
@@ -52,7 +46,14 @@ func (f *Filter) now() int64 {
 	if old := f.expired.Load(); old != nil {
 		f.reconsider(old)
 	}
-	return f.clock() + f.lead
+	now, lead := f.clock(), f.lead.Load()
+	if parts := *f.parts.Load(); len(parts) > 0 { // at every call, since a caller's clock may step
+		if next := f.spec.Lead(parts[len(parts)-1].Stage, lead, now); next != lead {
+			lead = next
+			f.lead.Store(lead)
+		}
+	}
+	return now + lead
 }
 
 func (f *Filter) wallTime() int64 {

@@ -168,3 +168,12 @@ func TestWrongClock(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplayWhileTheClockIsBehind(t *testing.T) {
+	m := &machine{T: t, spec: must(stage.NewSpec(stage.Config{Capacity: 10, Rate: exact, Window: hour}, stage.Kind{}))}
+	recorded, now := time.Now().UnixNano(), time.Now().Add(-years).UnixNano()
+	f := must(Read(bytes.NewReader(m.save(m.start("in the snapshot"))), func() int64 { return now }))
+	now = recorded
+	m.add(f, "in the journal").UseSystemClock()
+	m.want(f, true, "in the snapshot", "in the journal")
+}

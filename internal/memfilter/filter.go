@@ -20,7 +20,7 @@ type Filter struct {
 	spec stage.Spec
 	// The filter's own time is clock and lead. Whoever reads its stages goes by wall.
 	clock, wall Clock
-	lead        int64
+	lead        atomic.Int64
 	expired     atomic.Pointer[expired]
 	// parts is replaced, never changed, so lookups need no lock.
 	parts atomic.Pointer[[]*part]
@@ -89,7 +89,9 @@ func FromTables(spec stage.Spec, clock Clock, stages []stage.Stage, tables []*bl
 func assemble(spec stage.Spec, clock Clock, parts []*part, storedLead int64) *Filter {
 	f := &Filter{spec: spec}
 	f.parts.Store(&parts)
-	f.setClock(clock, storedLead)
+	f.lead.Store(storedLead)
+	f.setClock(clock)
+	f.now() // a lead counts from here
 	if len(parts) > 0 {
 		f.recount(parts[len(parts)-1])
 	}
