@@ -64,10 +64,14 @@ func ExampleOptions_confirm() {
 func ExampleList_Reload() {
 	ctx := context.Background()
 	list := newList(newSet(normalize.Domain, "a.example", "b.example", "c.example"), blocklist.Options{})
-	downloaded := []string{"a.example"}
+	download := func(context.Context) ([]string, error) { return []string{"a.example"}, nil }
 
-	err := list.Reload(ctx, func(_ context.Context, add func(entries ...string) error) error {
-		return add(downloaded...)
+	err := list.Reload(ctx, func(ctx context.Context, add func(entries ...string) error) error {
+		entries, err := download(ctx) // in here, or it would lack what is reported before the reload begins
+		if err != nil {
+			return err
+		}
+		return add(entries...)
 	})
 	if errors.Is(err, blocklist.ErrShrunk) {
 		fmt.Println(err)

@@ -12,12 +12,16 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/overfill"
 	"github.com/bloomgate/bloomgate/internal/scheme"
-	"github.com/bloomgate/bloomgate/internal/setinfo"
 	"github.com/bloomgate/bloomgate/normalize"
 )
+
+// ErrOverfull means that an entry was refused, as the set would block more innocent keys than its rate allows.
+var ErrOverfull = overfill.Err
 
 // Options adjust a [List]. Every zero value works.
 type Options struct {
@@ -34,6 +38,9 @@ type Options struct {
 	// MaxShrink is the largest share of the list that a reload may drop. Zero means 0.5, and 1
 	// accepts any feed, even an empty one.
 	MaxShrink float64
+	// Settle is the [bloomgate.Rebuild.Settle] of a reload: zero gives an entry that has just been
+	// added ten seconds to reach the feed. Make it negative if entries are stored before they are added.
+	Settle time.Duration
 }
 
 // List is a blocklist. It is safe for concurrent use. Make one with [New].
@@ -46,8 +53,10 @@ type List struct {
 	appeals appeals
 
 	reloading sync.Mutex
+	config    bloomgate.Config // guarded by reloading
 	reports   reports
-	lastSeen  bloomgate.Info // what a reload goes by when the set has been lost
+	size      atomic.Uint64 // as last known, for a reload to go by when the set has been lost
+	fill      overfill.Watch
 }
 
 // New makes a list whose entries are in set. A set in Redis need not be ready: [List.Reload] fills it.
@@ -58,23 +67,33 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 	if !(opts.MaxShrink >= 0 && opts.MaxShrink <= 1) {
 		return nil, fmt.Errorf("MaxShrink %v is out of range: give a share from 0 to 1, such as 0.2 for 20%%", opts.MaxShrink)
 	}
-	info, err := setinfo.Describe(ctx, set)
+	traits, err := bloomgate.TraitsOf(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	name := info.Scheme
-	if info.IntegerKeys { // the set reads 42 and 042 alike, so the allowlist must too
+	name := traits.Scheme
+	if traits.IntegerKeys { // the set reads 42 and 042 alike, so the allowlist must too
 		name = normalize.ID
 	}
 	rule, err := scheme.Find(name)
 	if err != nil {
 		return nil, err
 	}
-	l := &List{set: set, rule: rule, opts: opts, lastSeen: info}
+	l := &List{set: set, rule: rule, opts: opts, config: traits.Config}
+	_ = l.readSize(ctx) // a list starts while its set cannot answer
 	if err := l.SetAllow(opts.Allow); err != nil {
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *List) readSize(ctx context.Context) error {
+	info, err := l.set.Info(ctx)
+	if err == nil {
+		l.size.Store(info.Count)
+		_ = l.fill.Saw(info) // only Add refuses an overfull set
+	}
+	return err
 }
 
 // SetAllow replaces the allowlist atomically. It changes nothing if an entry cannot be read.
@@ -89,14 +108,30 @@ func (l *List) SetAllow(entries []string) error {
 
 // Add blocks newly reported entries, and ends an appeal for them. A reload keeps only its feed
 // and what is added while it runs, so first store the entries where the feed will find them.
+//
+// Without [Options.Confirm], a set that has outgrown its capacity is [ErrOverfull] until a reload.
 func (l *List) Add(ctx context.Context, entries ...string) error {
 	added, err := newExactSet(l.rule, entries)
 	if err != nil {
 		return err
 	}
+	if l.opts.Confirm == nil {
+		if err := l.fill.Check(ctx, l.set); errors.Is(err, ErrOverfull) {
+			return fmt.Errorf("%w; List.Reload makes room for its feed, and a set with Grow never needs it", err)
+		} else if err != nil {
+			return err
+		}
+	}
 	l.reports.note(entries)
-	if _, err := l.set.Add(ctx, entries...); err != nil {
+	l.fill.Added(len(added))
+	fresh, err := l.set.Add(ctx, entries...)
+	if err != nil {
 		return withRemedy(err)
+	}
+	for _, isNew := range fresh {
+		if isNew {
+			l.size.Add(1)
+		}
 	}
 	return l.appeals.end(l.rule, added)
 }

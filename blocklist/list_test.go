@@ -13,7 +13,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/blocklist"
-	"github.com/bloomgate/bloomgate/internal/setinfo"
 	"github.com/bloomgate/bloomgate/normalize"
 )
 
@@ -37,7 +36,9 @@ func newSet(scheme string, entries ...string) *bloomgate.MemorySet {
 	return set
 }
 
+// newList makes a list whose reloads do not wait.
 func newList(set bloomgate.Set, opts blocklist.Options) *blocklist.List {
+	opts.Settle = -1
 	return must(blocklist.New(context.Background(), set, opts))
 }
 
@@ -70,11 +71,10 @@ func (f *flaky) Has(ctx context.Context, keys ...string) ([]bool, error) {
 }
 
 func (f *flaky) Info(ctx context.Context) (bloomgate.Info, error) {
-	info := must(f.MemorySet.Info(ctx))
 	if f.fault != nil {
-		return bloomgate.Info{}, &setinfo.Error{Err: f.fault, Known: bloomgate.Info{Capacity: info.Capacity, Rate: info.Rate, Scheme: info.Scheme}}
+		return bloomgate.Info{}, f.fault
 	}
-	return info, nil
+	return f.MemorySet.Info(ctx)
 }
 
 func (f *flaky) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
@@ -163,7 +163,7 @@ func TestBadOptions(t *testing.T) {
 		"no set":                 {nil, blocklist.Options{}, "needs a Set"},
 		"a percentage":           {newSet(""), blocklist.Options{MaxShrink: 20}, "0.2 for 20%"},
 		"not a number":           {newSet(""), blocklist.Options{MaxShrink: math.NaN()}, "out of range"},
-		"no scheme to go by":     {new(bloomgate.MemorySet), blocklist.Options{}, "how it spells keys"},
+		"no scheme to go by":     {struct{ bloomgate.Set }{new(bloomgate.MemorySet)}, blocklist.Options{}, "its settings"},
 	} {
 		if _, err := blocklist.New(t.Context(), c.set, c.opts); err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %q", name, err, c.says)
@@ -313,4 +313,28 @@ func phones(first, n int) []string {
 		list[i] = fmt.Sprintf("+86138%08d", first+i)
 	}
 	return list
+}
+
+func TestReportsNeverTakeAListAboveItsRate(t *testing.T) {
+	fill := func(list *blocklist.List) (added int, err error) {
+		for ; added < 5000; added++ {
+			if err := list.Add(t.Context(), phones(added, 1)...); err != nil {
+				return added, err
+			}
+		}
+		return added, nil
+	}
+	list := newList(newSet(normalize.Phone("CN")), blocklist.Options{})
+	added, err := fill(list)
+	if !errors.Is(err, blocklist.ErrOverfull) || added < 1000 || added > 1200 {
+		t.Fatalf("room for 1,000 took %d, and then got %v", added, err)
+	}
+	want(t, list, phones(added, 1)[0], notListed)
+	ok(t, list.Reload(t.Context(), feed(phones(0, added)...)))
+	ok(t, list.Add(t.Context(), phones(added, 1)...))
+
+	confirmed := newList(newSet(normalize.Phone("CN")), blocklist.Options{Confirm: realList(new(atomic.Int64))})
+	if _, err := fill(confirmed); err != nil {
+		t.Errorf("a list whose false positives block nobody got %v", err)
+	}
 }

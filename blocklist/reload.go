@@ -17,12 +17,15 @@ import (
 // ErrShrunk means that a reload was refused, as its feed was empty or far smaller than the list.
 var ErrShrunk = errs.ErrShrunk
 
+const defaultMaxShrink = 0.5
+
 var errOutgrown = errors.New("the feed has outgrown the filter")
 
 // Reload replaces the list atomically with the entries of feed and those added meanwhile. Checks
 // go on, and the allowlist and appeals stay. If it fails, as with [ErrShrunk] or an entry that
-// cannot be read, the list stays as it was.
+// cannot be read, the list stays as it was. After a recent add it first waits for [Options.Settle].
 //
+// A feed should fetch its entries when it is called: an earlier copy lacks those reported since.
 // A feed that has outgrown the set is called a second time, to fill a larger one. The set must
 // be a [bloomgate.Rebuilder], or the error is [errors.ErrUnsupported].
 func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
@@ -34,45 +37,50 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 	defer l.reloading.Unlock()
 	l.reports.keep(true)
 	defer l.reports.keep(false)
-	if info, err := l.set.Info(ctx); err == nil {
-		l.lastSeen = info
-	} else if !errors.Is(err, bloomgate.ErrNotReady) {
+	if err := l.readSize(ctx); err != nil && !errors.Is(err, bloomgate.ErrNotReady) {
 		return err
 	}
+	if traits, err := bloomgate.TraitsOf(ctx, l.set); err == nil { // another process may have resized it
+		l.config = traits.Config
+	}
 
-	var size, capacity uint64
+	var (
+		before  = l.size.Load()
+		size    uint64
+		rebuild = bloomgate.Rebuild{Settle: l.opts.Settle}
+	)
 	// The feed is read inside the rebuild: a copy taken before would miss what is added in between.
-	keys := func(ctx context.Context, add func(...string) error) (err error) {
+	rebuild.Keys = func(ctx context.Context, add func(...string) error) (err error) {
+		firstReading := size
 		if size, err = l.measure(ctx, feed, add); err != nil {
 			return err
 		}
-		if capacity == 0 && l.outgrown(size) {
+		if err := errs.Shrunk(before, size, cmp.Or(l.opts.MaxShrink, defaultMaxShrink)); err != nil {
+			return fmt.Errorf("%w: nothing was replaced; check the feed, or raise Options.MaxShrink", err)
+		}
+		if rebuild.Capacity == 0 && !l.config.Grow && l.config.Capacity != 0 && size > l.config.Capacity {
 			return errOutgrown
 		}
-		if err := errs.Shrunk(l.lastSeen.Count, size, cmp.Or(l.opts.MaxShrink, 0.5)); err != nil {
-			return fmt.Errorf("%w: nothing was replaced; check the feed, or raise Options.MaxShrink", err)
+		if err := errs.Shrunk(firstReading, size, defaultMaxShrink); err != nil && firstReading > 0 {
+			return fmt.Errorf("%w when it was read again: nothing was replaced; a feed must give all its entries each time", err)
 		}
 		return add(l.reports.kept()...)
 	}
-	err := set.Rebuild(ctx, bloomgate.Rebuild{Keys: keys})
+	err := set.Rebuild(ctx, rebuild)
 	if errors.Is(err, errOutgrown) {
-		capacity = size + size/4 // room for reports, and for the next feed
-		err = set.Rebuild(ctx, bloomgate.Rebuild{Keys: keys, Capacity: capacity})
+		rebuild.Capacity = size + size/4 // room for reports, and for the next feed
+		err = set.Rebuild(ctx, rebuild)
 	}
 	if err == nil {
-		l.lastSeen.Count, l.lastSeen.Capacity = size, cmp.Or(capacity, l.lastSeen.Capacity)
+		l.size.Store(size)
 	}
 	return err
-}
-
-func (l *List) outgrown(size uint64) bool {
-	return !l.lastSeen.Grow && l.lastSeen.Capacity != 0 && size > l.lastSeen.Capacity
 }
 
 // measure passes a feed to add, and counts it as a filter counts: a range by its pieces, and a
 // repeat once, so that one line sent a thousand times does not pass for a whole list.
 func (l *List) measure(ctx context.Context, feed bloomgate.Source, add func(...string) error) (uint64, error) {
-	seen, err := bloomgate.New[[]byte](bloomgate.Config{Capacity: max(l.lastSeen.Count, 1<<12), Rate: 0.001, Grow: true})
+	seen, err := bloomgate.New[[]byte](bloomgate.Config{Capacity: max(l.size.Load(), 1<<12), Rate: 0.001, Grow: true})
 	if err != nil {
 		return 0, err
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/blocklist"
@@ -104,4 +107,57 @@ func TestReloadNeedsARebuilder(t *testing.T) {
 	if err := list.Reload(t.Context(), feed("a")); !errors.Is(err, errors.ErrUnsupported) {
 		t.Fatal(err)
 	}
+}
+
+func TestALostSetsLastSizeCountsItsReports(t *testing.T) {
+	set := &flaky{MemorySet: newSet(normalize.Phone("CN"), phones(0, 10)...)}
+	list := newList(set, blocklist.Options{})
+	ok(t, list.Add(t.Context(), phones(10, 400)...))
+	set.fault = bloomgate.ErrNotReady
+	if err := list.Reload(t.Context(), feed(phones(0, 10)...)); !errors.Is(err, blocklist.ErrShrunk) {
+		t.Fatal(err)
+	}
+}
+
+func TestReloadRefusesASecondReadingThatIsCutShort(t *testing.T) {
+	for name, c := range map[string]struct {
+		maxShrink float64
+		second    int
+	}{
+		"a cut download":         {0, 100},
+		"a stream that is spent": {1, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			list := newList(newSet(normalize.Phone("CN"), phones(9000, 1)...), blocklist.Options{MaxShrink: c.maxShrink})
+			size := 5000
+			err := list.Reload(t.Context(), func(_ context.Context, add func(...string) error) error {
+				defer func() { size = c.second }()
+				return add(phones(0, size)...)
+			})
+			if !errors.Is(err, blocklist.ErrShrunk) || !must(list.Check(t.Context(), phones(9000, 1)[0])).Blocked {
+				t.Errorf("the list was replaced, with error %v", err)
+			}
+		})
+	}
+}
+
+func TestReloadWaitsOnlyForAReportThatMayYetBeStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		list := must(blocklist.New(t.Context(), must(bloomgate.NewSet(bloomgate.Config{Capacity: 10, Rate: 1e-9})), blocklist.Options{}))
+		var stored atomic.Bool
+		table := func(_ context.Context, add func(...string) error) error {
+			if stored.Load() {
+				return add("listed", "reported")
+			}
+			return add("listed")
+		}
+		start := time.Now()
+		if ok(t, list.Reload(t.Context(), table)); time.Since(start) != 0 {
+			t.Errorf("a list without reports waited %v", time.Since(start))
+		}
+		ok(t, list.Add(t.Context(), "reported"))
+		time.AfterFunc(9*time.Second, func() { stored.Store(true) })
+		ok(t, list.Reload(t.Context(), table))
+		want(t, list, "reported", "blocked listed reported")
+	})
 }

@@ -8,8 +8,12 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/overfill"
 	"github.com/bloomgate/bloomgate/normalize"
 )
+
+// ErrOverfull means that a [Crawl] has stopped, as its Set would lose more pages than its rate allows.
+var ErrOverfull = overfill.Err
 
 // Link is a page to fetch.
 type Link struct {
@@ -50,6 +54,7 @@ type Crawl struct {
 	scheme string
 	queue  func(context.Context, []Link) error
 	busy   keyLocks
+	fill   overfill.Watch
 }
 
 // NewCrawl makes a Crawl on a Set whose scheme is [normalize.URL] or
@@ -69,7 +74,9 @@ func NewCrawl(ctx context.Context, set bloomgate.Set, opts CrawlOptions) (*Crawl
 	if err != nil {
 		return nil, err
 	}
-	return &Crawl{set: set, scheme: scheme, queue: opts.Queue}, nil
+	c := &Crawl{set: set, scheme: scheme, queue: opts.Queue}
+	_ = c.fill.Saw(info) // Add refuses an overfull Set, and Lost can still be asked
+	return c, nil
 }
 
 func urlScheme(info bloomgate.Info) (string, error) {
@@ -88,6 +95,7 @@ func urlScheme(info bloomgate.Info) (string, error) {
 // One that cannot be read goes to [Result.Invalid], and does not stop the others.
 //
 // After an error, call it again: nothing has been marked that was not queued.
+// A Set that has outgrown its capacity is [ErrOverfull]; one with Grow does not.
 func (c *Crawl) Add(ctx context.Context, urls ...string) (Result, error) {
 	links, result, err := c.spell(urls)
 	if err == nil {
@@ -151,6 +159,11 @@ func (c *Crawl) unseen(ctx context.Context, links []Link) ([]Link, error) {
 	if len(links) == 0 {
 		return nil, nil
 	}
+	if err := c.fill.Check(ctx, c.set); errors.Is(err, ErrOverfull) {
+		return nil, fmt.Errorf("%w, so new pages would be lost; go on with a Set that has Grow or a larger Capacity", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("checking the filter's fill: %w", err)
+	}
 	maybe, err := c.set.Has(ctx, keysOf(links)...)
 	if err != nil {
 		return nil, fmt.Errorf("checking links: %w", err)
@@ -175,6 +188,7 @@ func (c *Crawl) queueThenMark(ctx context.Context, links []Link) (queued int, er
 	if err := c.queue(ctx, links); err != nil {
 		return 0, fmt.Errorf("queueing links: %w", err)
 	}
+	c.fill.Added(len(keys))
 	if _, err := c.set.Add(ctx, keys...); err != nil {
 		return len(keys), fmt.Errorf("marking links that are queued: %w", err)
 	}

@@ -293,7 +293,6 @@ func TestLostIsCloseToThePagesReallyLost(t *testing.T) {
 	const pages = 30_000
 	for name, cfg := range map[string]bloomgate.Config{
 		"at capacity": {Capacity: pages, Rate: 0.05},
-		"overfull":    {Capacity: pages / 3, Rate: 0.01},
 		"grown":       {Capacity: pages / 20, Rate: 0.02, Grow: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -308,6 +307,44 @@ func TestLostIsCloseToThePagesReallyLost(t *testing.T) {
 			t.Logf("lost %v, expected %.0f", really, expected)
 			if math.Abs(expected-really) > 0.2*really {
 				t.Errorf("Lost is %.0f, but %v pages were lost", expected, really)
+			}
+		})
+	}
+}
+
+func TestACrawlNeverGoesOnAboveItsRate(t *testing.T) {
+	const capacity = 2000
+	for name, c := range map[string]struct {
+		window    time.Duration
+		processes int
+	}{
+		"fixed":          {0, 1},
+		"with a window":  {time.Hour, 1},
+		"four processes": {0, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := must(bloomgate.NewSet(bloomgate.Config{Capacity: capacity, Rate: 1e-9, Window: c.window}))
+			crawls := make([]*seen.Crawl, c.processes)
+			for i := range crawls {
+				crawls[i], _ = crawlOn(t, set)
+			}
+			var (
+				met, queued int
+				err         error
+			)
+			for err == nil && met < 20*capacity {
+				var result seen.Result
+				if result, err = crawls[met/10%len(crawls)].Add(t.Context(), pageURLs(met, met+10)...); err == nil {
+					met += 10
+				}
+				queued += result.Queued
+			}
+			if !errors.Is(err, seen.ErrOverfull) || queued != met || met < capacity || met > capacity*5/4 {
+				t.Fatalf("queued %d of %d pages, and then got %v", queued, met, err)
+			}
+			resumed, _ := crawlOn(t, set)
+			if _, err := resumed.Add(t.Context(), pageURLs(met, met+1)...); !errors.Is(err, seen.ErrOverfull) {
+				t.Errorf("a resumed crawl got %v", err)
 			}
 		})
 	}

@@ -123,12 +123,13 @@ func TestAPageIsTwoRoundTripsAndAFewCommands(t *testing.T) {
 			return n
 		}
 		// From a new reader on a server that has seen no script, through growth, to nothing left.
+		// Only the new reader costs more, to see that no history has been lost.
 		for first := 0; first <= 500; first += 10 {
 			commandsBefore, tripsBefore := commands(), w.trips.Load()
 			feedtest.Want(t, articles(first, min(first+10, 500))...)(feed.Take(t.Context(), "ann", 10, articles(0, 500)...))
 			trips := w.trips.Load() - tripsBefore
 			used := commands() - commandsBefore - 1 // less the INFO; those within a script count
-			if trips < 1 || trips > 2 || used > 7 {
+			if first == 0 && trips != 3 || first > 0 && (trips < 1 || trips > 2 || used > 7) {
 				t.Fatalf("the page from %d took %d round trips and %d commands", first, trips, used)
 			}
 		}
@@ -151,7 +152,7 @@ func TestAReaderOf3000ArticlesIsUnder12KB(t *testing.T) {
 		bytes, err := client.MemoryUsage(t.Context(), annsKey).Result()
 		feedtest.Check(t, err)
 		t.Logf("3,000 articles: %d bytes", bytes)
-		if keys := server.Do("DBSIZE"); bytes >= 12_000 || keys != "1" {
+		if keys := server.Do("DBSIZE"); bytes >= 12_000 || keys != "2" { // with the feed's marker
 			t.Errorf("the reader takes %d bytes, and there are %s keys", bytes, keys)
 		}
 	})
@@ -167,7 +168,8 @@ func TestADroppedReplyNeitherRepeatsNorSkipsAPage(t *testing.T) {
 	}{
 		{"of the read", 1, 1, 0, 1},
 		{"of the read, with a rival", 1, 1, 2, 3},
-		{"of the first write", 0, 2, 0, 0},
+		{"of the check for a loss", 0, 2, 0, 0},
+		{"of the first write", 0, 3, 0, 0},
 		{"of a write", 1, 2, 0, 1},
 		{"of a write, with seven pages of a rival", 1, 2, 7, 1},
 		{"of a write that is forgotten, which skips and still does not repeat", 1, 2, 8, 10},
@@ -184,7 +186,8 @@ func TestADroppedReplyNeitherRepeatsNorSkipsAPage(t *testing.T) {
 			dropped := false
 			w := wire{meanwhile: func() { dropped = true; takePages(tt.between) }}
 			feed := feedOn(t, w.connect(t, server.Addr), tt.name, exact)
-			w.dropAt.Store(int64(tt.trip))
+			feedtest.Check(t, feed.Mark(t.Context(), "bob")) // a store's first call reads the marker
+			w.dropAt.Store(w.trips.Load() + int64(tt.trip))
 
 			feedtest.Want(t, articles(tt.want*10, tt.want*10+10)...)(feed.Take(t.Context(), "ann", 10, articles(0, 500)...))
 			next := max(tt.before+tt.between, tt.want) + 1
@@ -226,8 +229,8 @@ func TestAKeyAlwaysHasItsExpiry(t *testing.T) {
 		}
 	}
 	feedtest.Want(t, "x")(feed.Unseen(t.Context(), "ann", "x"))
-	if keys := server.Do("DBSIZE"); keys != "0" {
-		t.Errorf("a look made %s keys", keys)
+	if keys := server.Do("DBSIZE"); keys != "1" {
+		t.Errorf("a look made %s keys, where it needs only the feed's marker", keys)
 	}
 	feedtest.Want(t, "x")(feed.Take(t.Context(), "ann", 1, "x"))
 	wantFullExpiry()
@@ -239,8 +242,8 @@ func TestAKeyAlwaysHasItsExpiry(t *testing.T) {
 	testenv.Eventually(t, "the reader to expire", func() bool { return server.Do("EXISTS", annsKey) == "0" })
 	feedtest.Want(t, "x")(feed.Take(t.Context(), "ann", 1, "x"))
 	feedtest.Check(t, feed.Forget(t.Context(), "ann"))
-	if keys := server.Do("DBSIZE"); keys != "0" {
-		t.Errorf("Forget left %s keys", keys)
+	if keys := server.Do("DBSIZE"); keys != "1" {
+		t.Errorf("Forget left %s keys, where it should leave only the feed's marker", keys)
 	}
 }
 
@@ -282,6 +285,50 @@ func TestAFailingRedisIsAnErrorAndNotANewReader(t *testing.T) {
 	server.Restart()
 	testenv.Eventually(t, "the client to reconnect", func() bool { return feed.Mark(t.Context(), "ann") == nil })
 	feedtest.Want(t, "y")(feed.Take(t.Context(), "ann", 2, "x", "y"))
+}
+
+func TestALostHistoryIsAnErrorAndNotANewReader(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *testenv.RedisServer) {
+		client := connect(t, server.Addr)
+		for _, tt := range []struct {
+			name string
+			lose func()
+		}{
+			{"flushed", func() { server.Do("FLUSHALL") }},
+			{"flushed, and another process has started afresh", func() {
+				server.Do("FLUSHALL")
+				feedtest.Check(t, feedOn(t, client, "news", seen.FeedOptions{}).Mark(t.Context(), "bob", "x"))
+			}},
+			{"evicted", func() {
+				server.Do("CONFIG", "SET", "maxmemory-policy", "volatile-lru", "maxmemory", 1)
+				testenv.Eventually(t, "the eviction", func() bool { return server.Do("EXISTS", annsKey) == "0" })
+				server.Do("CONFIG", "SET", "maxmemory", "1gb")
+			}},
+		} {
+			t.Run(tt.name, func(t *testing.T) {
+				feedtest.Check(t, feedOn(t, client, "news", seen.FeedOptions{}).Mark(t.Context(), "ann", "x"))
+				feed := feedOn(t, client, "news", seen.FeedOptions{})
+				lossy, err := seen.NewFeed(seen.FeedOptions{Store: redisfeed.NewLossy(client, "news")})
+				feedtest.Check(t, err)
+				feedtest.Want(t)(feed.Take(t.Context(), "ann", 1, "x"))
+				feedtest.Want(t)(lossy.Take(t.Context(), "ann", 1, "x"))
+				tt.lose()
+				for range 2 {
+					if page, err := feed.Take(t.Context(), "ann", 1, "x"); page != nil || !errors.Is(err, bloomgate.ErrNotReady) {
+						t.Errorf("got %q, %v", page, err)
+					}
+				}
+				feedtest.Want(t, "x")(lossy.Unseen(t.Context(), "ann", "x"))
+			})
+		}
+		// Eviction is known to a process that starts later too, until it is turned off.
+		feed := feedOn(t, client, "news", seen.FeedOptions{})
+		if page, err := feed.Take(t.Context(), "ann", 1, "x"); err == nil || !strings.Contains(err.Error(), "noeviction") {
+			t.Errorf("a new process got %q, %v", page, err)
+		}
+		server.Do("CONFIG", "SET", "maxmemory-policy", "noeviction")
+		feedtest.Want(t, "x")(feed.Take(t.Context(), "ann", 1, "x"))
+	})
 }
 
 var writeGolden = flag.Bool("write-golden", false, "write the sample of the stored value, for a new format version")

@@ -1,6 +1,6 @@
--- ARGV: expiry in ms; to write, also the header that was read, a token and the new value.
+-- ARGV: expiry in ms; 1 to pass over evictions; to write, also the header that was read, a token and the new value.
 -- Replies with nothing once written, and otherwise with the time and the value, if any.
-local key, expiry, expected, token, new = KEYS[1], unpack(ARGV)
+local key, expiry, lossy, expected, token, new = KEYS[1], unpack(ARGV)
 if new then
   local header = redis.call('GETRANGE', key, 0, 67)
   if header == expected then
@@ -19,5 +19,8 @@ elseif value then
   end
   redis.call('PEXPIRE', key, expiry)
   reply[3] = value
+elseif lossy ~= '1' and redis.call('INFO', 'stats'):find('\nevicted_keys:[1-9]')
+    and not redis.call('INFO', 'memory'):find('maxmemory_policy:noeviction', 1, true) then
+  return redis.error_reply('EVICTED the key may have been evicted')
 end
 return reply
