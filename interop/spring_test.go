@@ -12,7 +12,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/compat/javabitmap"
-	"github.com/bloomgate/bloomgate/internal/java/bitmapfilter"
 )
 
 func TestSpring(t *testing.T) {
@@ -47,8 +46,7 @@ func testBitmap(p peer, client redis.UniversalClient, serializer, wrong javabitm
 	same(t, "add", members, must(ours.Add(ctx, members...)), addedInJava)
 
 	// They are compared in Redis, as each has nearly 256 MiB.
-	keyOf := bitmapfilter.Serializer(serializer).Key
-	a, b, difference := keyOf(byJava), keyOf(byGo), keyOf("{白名单😀}")
+	a, b, difference := serializer.Key(byJava), serializer.Key(byGo), serializer.Key("{白名单😀}")
 	defer client.Del(ctx, a, b, difference)
 	must(client.BitOpXor(ctx, difference, a, b).Result())
 	if must(client.BitPos(ctx, difference, 1).Result()) >= 0 || must(client.StrLen(ctx, a).Result()) != must(client.StrLen(ctx, b).Result()) {

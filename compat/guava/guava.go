@@ -9,12 +9,14 @@ package guava
 import (
 	"errors"
 	"fmt"
-	"io"
+	"math"
+	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/java"
-	"github.com/bloomgate/bloomgate/internal/java/guavafilter"
 )
 
 // Key is the Go form of Java's String, byte[], Long or Integer.
@@ -50,78 +52,95 @@ const OldHashCount Option = 1
 
 // Filter is a Guava BloomFilter. It is safe for concurrent use. Make one with [New], [ReadFile]
 // or [Read]; the zero value panics.
-type Filter[K Key] struct {
-	table *guavafilter.Table
-	keys  java.Type
-}
+type Filter[K Key] struct{ *table }
 
 // New is BloomFilter.create: it makes an empty filter of the same size, and refuses the same
 // arguments. Where Java leaves the rate out, it is 0.03.
 func New[K Key](funnel Funnel[K], capacity int64, rate float64, options ...Option) (*Filter[K], error) {
-	return funnel.filter(guavafilter.New(guavafilter.Config{
-		Capacity: capacity, Rate: rate, Strategy: guavafilter.Mitz64, HashesBySize: slices.Contains(options, OldHashCount),
-	}))
-}
-
-// ReadFile reads a file that holds one filter and nothing else. The error wraps
-// [bloomgate.ErrCorrupt] if the header is not Guava's or does not fit the file's length.
-func ReadFile[K Key](path string, funnel Funnel[K]) (*Filter[K], error) {
-	return funnel.filter(guavafilter.ReadFile(path))
-}
-
-// Read is BloomFilter.readFrom: it reads one filter and leaves the rest of r unread. So it cannot
-// notice a header that claims too few bits, as [ReadFile] does. Whatever the header claims, it
-// allocates no more than a few times what r holds.
-func Read[K Key](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
-	return funnel.filter(guavafilter.Read(r))
-}
-
-func (f Funnel[K]) filter(table *guavafilter.Table, err error) (*Filter[K], error) {
-	if f.keys == "" {
-		return nil, errors.New("the zero Funnel is none of Guava's; use one such as guava.StringFunnel()")
-	}
+	shape, err := size(capacity, rate, options...)
 	if err != nil {
 		return nil, err
 	}
-	return &Filter[K]{table, f.keys}, nil
+	return newFilter(funnel, header{mitz64, shape})
+}
+
+func size(capacity int64, rate float64, options ...Option) (java.Shape, error) {
+	if capacity < 0 {
+		return java.Shape{}, fmt.Errorf("a Guava filter's capacity cannot be negative, got %d", capacity)
+	}
+	if !(rate > 0 && rate < 1) {
+		return java.Shape{}, fmt.Errorf("a Guava filter's rate is above 0 and below 1, such as 0.01 for 1%%, got %v", rate)
+	}
+	capacity = max(capacity, 1)
+	numBits, hashes := java.Bits(capacity, rate), java.HashesByRate(rate)
+	if slices.Contains(options, OldHashCount) {
+		hashes = java.HashesBySize(capacity, numBits)
+	}
+	words := math.Ceil(numBits / 64)
+	switch {
+	case numBits == 0:
+		return java.Shape{}, fmt.Errorf("a Guava filter of %d keys at rate %v has no bits; lower the rate", capacity, rate)
+	case hashes > math.MaxUint8:
+		return java.Shape{}, fmt.Errorf("rate %v takes %d hashes and Guava allows 255; raise the rate", rate, hashes)
+	case words > math.MaxInt32:
+		return java.Shape{}, fmt.Errorf("%w: %d keys at rate %v pass Guava's limit of 16 GiB; lower the capacity or raise the rate",
+			bloomgate.ErrTooLarge, capacity, rate)
+	}
+	return java.Shape{Bits: uint64(words) * 64, Hashes: hashes, Capacity: uint64(capacity), Rate: rate}, nil
+}
+
+func newFilter[K Key](funnel Funnel[K], h header) (*Filter[K], error) {
+	if funnel.keys == "" {
+		return nil, errors.New("the zero Funnel is none of Guava's; use one such as guava.StringFunnel()")
+	}
+	words, err := block.NewWords(h.shape.Bits / 64)
+	if err != nil {
+		return nil, err
+	}
+	return &Filter[K]{&table{header: h, words: words, keys: funnel.keys, reciprocal: math.MaxUint64 / h.shape.Bits}}, nil
 }
 
 // Add is put: it adds a key and reports whether it was absent. Of any number of racing adds of
 // one key at most one reports true, which Guava does not promise.
-func (f *Filter[K]) Add(key K) (added bool) { return f.table.Add(f.keys, java.ValueOf(key)) }
-
-// AddMany adds keys and appends what Add would report for each to dst, in order.
-func (f *Filter[K]) AddMany(dst []bool, keys []K) []bool {
-	return guavafilter.AddMany(f.table, f.keys, dst, keys)
+func (f *Filter[K]) Add(key K) (added bool) {
+	d := hash(f.keys, java.ValueOf(key))
+	f.fetch([]digest{d})
+	return f.add(d)
 }
 
 // Has is mightContain: it reports whether a key may have been added. False is certain.
-func (f *Filter[K]) Has(key K) bool { return f.table.Has(f.keys, java.ValueOf(key)) }
-
-// HasMany appends what Has would report for each key to dst, in order. On a filter that does
-// not fit in the processor's cache it is several times as fast.
-func (f *Filter[K]) HasMany(dst []bool, keys []K) []bool {
-	return guavafilter.HasMany(f.table, f.keys, dst, keys)
+func (f *Filter[K]) Has(key K) bool {
+	return f.firstClear(hash(f.keys, java.ValueOf(key))) == f.shape.Hashes
 }
 
 // Merge is putAll: it adds every key of another filter that has the same size, hashes, strategy
 // and funnel. Otherwise the error wraps [bloomgate.ErrIncompatible].
 func (f *Filter[K]) Merge(other *Filter[K]) error {
-	if f.keys != other.keys {
-		return fmt.Errorf("%w: one has the %s funnel, the other the %s funnel", bloomgate.ErrIncompatible, f.keys, other.keys)
+	if f.table == other.table {
+		return fmt.Errorf("%w: Guava does not merge a filter with itself", bloomgate.ErrIncompatible)
 	}
-	return f.table.Merge(other.table)
+	if mine, theirs := f.layout(), other.layout(); mine != theirs {
+		return fmt.Errorf("%w: one has %s, the other %s; make both with the same arguments", bloomgate.ErrIncompatible, mine, theirs)
+	}
+	for i := range f.words {
+		if missing := atomic.LoadUint64(&other.words[i]) &^ atomic.LoadUint64(&f.words[i]); missing != 0 {
+			atomic.OrUint64(&f.words[i], missing)
+		}
+	}
+	return nil
+}
+
+func (t *table) layout() string {
+	return fmt.Sprintf("%d bits, %d hashes, strategy %d and the %s funnel", t.shape.Bits, t.shape.Hashes, t.strategy, t.keys)
 }
 
 // Info describes the filter, reading all of its bits. Count is approximateElementCount and
 // RateNow is expectedFpp. A file records no Capacity or Rate, so they are zero in a filter that
 // was read, and it is Overfull only past the largest capacity that gives its size and hashes.
-func (f *Filter[K]) Info() bloomgate.Info { return f.table.Info(f.keys) }
-
-// WriteTo is writeTo; [bloomgate.Save] puts that safely on disk. Adds may go on meanwhile, and
-// every one that ended before the call is included.
-func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.table.WriteTo(w) }
-
-// Set is a view of the same bits as a [bloomgate.Set]. It reads numbers as decimals. One that is
-// out of range, or a string that is not UTF-8, is [bloomgate.ErrInvalidKey].
-func (f *Filter[K]) Set() bloomgate.Set { return guavafilter.Set{Table: f.table, Type: f.keys} }
+func (f *Filter[K]) Info() bloomgate.Info {
+	var setBits uint64
+	for i := range f.words {
+		setBits += uint64(bits.OnesCount64(atomic.LoadUint64(&f.words[i])))
+	}
+	return f.shape.Info(f.keys, setBits)
+}

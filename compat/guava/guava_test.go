@@ -113,6 +113,12 @@ func TestOverfull(t *testing.T) {
 	}
 }
 
+func TestSetIsLocal(t *testing.T) {
+	if traits := must(bloomgate.TraitsOf(t.Context(), must(guava.New(guava.LongFunnel(), 10, 0.01)).Set())); !traits.Local {
+		t.Errorf("the traits are %+v", traits)
+	}
+}
+
 func TestZeroFunnelIsRefused(t *testing.T) {
 	if _, err := guava.New(guava.Funnel[string]{}, 10, 0.01); err == nil {
 		t.Error("no error")

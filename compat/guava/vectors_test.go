@@ -16,7 +16,6 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/compat/guava"
 	"github.com/bloomgate/bloomgate/internal/java"
-	"github.com/bloomgate/bloomgate/internal/java/guavafilter"
 	"github.com/bloomgate/bloomgate/internal/java/javatest"
 	"github.com/bloomgate/bloomgate/internal/settest"
 )
@@ -43,7 +42,7 @@ func readStrings(file []byte) *guava.Filter[string] {
 // create makes an empty filter. As in Guava, only a file's first byte leads to strategy 0.
 func create[K guava.Key](funnel guava.Funnel[K], n int64, p float64, strategy int) *guava.Filter[K] {
 	f := must(guava.New(funnel, n, p))
-	if strategy == int(guavafilter.Mitz64) {
+	if strategy == 1 {
 		return f
 	}
 	file := bytesOf(f)
@@ -80,7 +79,6 @@ var funnels = map[string]funnelCase{
 	"byte-array":      caseOf(guava.ByteArrayFunnel(), func(i int) string { return fmt.Sprint("b", i) }),
 }
 
-// The sizes run to gigabytes, so this asks for them without making the filters.
 func TestSizingVectors(t *testing.T) {
 	for _, v := range javatest.Load[struct {
 		N     int64
@@ -93,14 +91,14 @@ func TestSizingVectors(t *testing.T) {
 		if got := java.Bits(max(v.N, 1), v.P); got != v.M {
 			t.Errorf("%+v: m is %.0f", v, got)
 		}
-		for old, hashes := range map[bool]int{true: v.Old, false: v.New} {
-			shape, err := guavafilter.Config{Capacity: v.N, Rate: v.P, HashesBySize: old}.Shape()
+		for option, hashes := range map[guava.Option]int{guava.OldHashCount: v.Old, 0: v.New} {
+			shape, err := guava.Size(v.N, v.P, option)
 			if v.Words > math.MaxInt32 { // Guava can size these, but not make them
 				if !errors.Is(err, bloomgate.ErrTooLarge) {
 					t.Errorf("%+v: error %v", v, err)
 				}
 			} else if err != nil || shape.Bits != 64*v.Words || shape.Hashes != hashes {
-				t.Errorf("%+v, old rule %v: got %+v and error %v", v, old, shape, err)
+				t.Errorf("%+v, option %v: got %+v and error %v", v, option, shape, err)
 			}
 		}
 	}
@@ -140,7 +138,7 @@ func TestElementVectors(t *testing.T) {
 			if got := setBits(bytesOf(f)); !slices.Equal(got, want) {
 				t.Errorf("%s, strategy %d, %q: sets bits %v, want %v", v.Funnel, strategy, v.Input.Key(), got, want)
 			}
-			if got := must(f.Set().(guavafilter.Set).Explain(t.Context(), v.Input.Key())); !bytes.Equal(got.Bytes, v.Bytes) || !got.Maybe {
+			if got := must(f.Set().(java.Explainer).Explain(t.Context(), v.Input.Key())); !bytes.Equal(got.Bytes, v.Bytes) || !got.Maybe {
 				t.Errorf("%s, %q: explained as %+v, want the bytes %x", v.Funnel, v.Input.Key(), got, v.Bytes)
 			}
 		}
@@ -261,16 +259,17 @@ func TestLargeVectors(t *testing.T) {
 	for _, v := range javatest.Load[struct {
 		N        int64
 		P        float64
-		Strategy guavafilter.Strategy
+		Strategy byte
 		Put      []string
 		Bits     []uint64
 	}](t, vectors, "large") {
-		table := must(guavafilter.New(guavafilter.Config{Capacity: v.N, Rate: v.P, Strategy: v.Strategy}))
-		f := guavafilter.Set{Table: table, Type: java.String}
+		filter := must(guava.New(guava.StringFunnel(), v.N, v.P))
+		guava.SetStrategy(filter, v.Strategy)
+		f := filter.Set()
 		settest.Add(t, f, v.Put...)
 		var got []uint64
 		for _, key := range v.Put {
-			for _, bit := range must(f.Explain(t.Context(), key)).Bits {
+			for _, bit := range must(f.(java.Explainer).Explain(t.Context(), key)).Bits {
 				if bit.Set {
 					got = append(got, bit.Index)
 				}

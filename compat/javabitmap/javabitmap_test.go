@@ -125,6 +125,15 @@ func TestOpenRefuses(t *testing.T) {
 	}
 }
 
+func TestTryInitUnderTheWrongSerializer(t *testing.T) {
+	client := start(t)
+	create(t, client, "f", javabitmap.JDKSerializer)
+	_, _, err := javabitmap.TryInit(t.Context(), client, "f", javabitmap.StringSerializer)
+	if !errors.Is(err, bloomgate.ErrIncompatible) || client.DBSize(t.Context()).Val() != 1 {
+		t.Errorf("the error is %v, or it made a second bitmap", err)
+	}
+}
+
 func TestLossIsNeverANo(t *testing.T) {
 	client, ctx := start(t), t.Context()
 	writer := create(t, client, "f", javabitmap.StringSerializer)

@@ -69,6 +69,7 @@ func runContract(t *testing.T, client redis.UniversalClient) {
 }
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	for _, flavor := range testenv.RedisFlavors {
 		t.Run(string(flavor), func(t *testing.T) {
 			runContract(t, connect(t, &redis.UniversalOptions{Addrs: []string{flavor.Start(t).Addr}}))
@@ -77,6 +78,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestCluster(t *testing.T) {
+	t.Parallel() // a cluster takes seconds of waiting to form
 	cluster := testenv.Redis7.Cluster(t)
 	client := connect(t, &redis.UniversalOptions{Addrs: cluster.Addrs})
 	runContract(t, client)
@@ -171,6 +173,29 @@ func TestLossBeforeOpen(t *testing.T) {
 	}
 	server.Do("HDEL", "{f}:config", "bloomgateWitnesses")
 	settest.Add(t, open(t, client, "f"), "0")
+}
+
+// Only Java adds, and the Go program that saw the loss is started again.
+func TestLossBeforeAReaderRestarts(t *testing.T) {
+	server, client := start(t)
+	server.Do("HSET", "{f}:config", "size", 9585, "hashIterations", 7)
+	server.Do("SETBIT", "f", 77, 1)
+	open(t, client, "f")
+	server.Do("DEL", "f")
+	server.Do("SETBIT", "f", 9584, 1)
+	if _, err := redisson.Open[string](t.Context(), client, "f", redisson.Kryo5Codec); !errors.Is(err, bloomgate.ErrNotReady) {
+		t.Errorf("Open gives error %v", err)
+	}
+}
+
+func TestTryInitDoesNotGuessTheSizeOfOldBits(t *testing.T) {
+	server, client := start(t)
+	settest.Add(t, create(t, client, "f"), "member")
+	server.Do("DEL", "{f}:config")
+	_, _, err := redisson.TryInit[string](t.Context(), client, "f", redisson.Kryo5Codec, 2000, 0.01)
+	if !errors.Is(err, bloomgate.ErrNotReady) || server.Do("EXISTS", "{f}:config") != "0" {
+		t.Errorf("the error is %v, or it wrote a config", err)
+	}
 }
 
 // The field is stored, so every later release must read it as this one wrote it.
@@ -353,7 +378,7 @@ func TestOneRoundTripABatch(t *testing.T) {
 
 func TestBatchOfSeveralTrips(t *testing.T) {
 	_, client := start(t)
-	f := createSized(t, client, "f", 800, 0) // 1,074 bits a key, so one key a script
+	f := createSized(t, client, "f", 800, 1e-227) // 754 bits a key, so one key a script
 	keys := append(numbered(0, 710), "0")
 	if known := javatest.Where(settest.Add(t, f, keys...), false, 0); !slices.Equal(known, []int{710}) {
 		t.Errorf("the keys %v are reported as known", known)
@@ -378,6 +403,7 @@ func TestLookupsWorkWhenRedisIsFull(t *testing.T) {
 	server, client := start(t)
 	f := create(t, client, "f")
 	settest.Add(t, f, "a")
+	server.Do("HDEL", "{f}:config", "bloomgateWitnesses") // so that lookups try to record some
 	server.Do("CONFIG", "SET", "maxmemory", 1)
 	settest.Members(t, open(t, client, "f"), "a")
 	if added, err := f.Add(t.Context(), "b"); err == nil {

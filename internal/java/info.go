@@ -1,6 +1,7 @@
 package java
 
 import (
+	"context"
 	"math"
 
 	"github.com/bloomgate/bloomgate"
@@ -12,6 +13,11 @@ type Shape struct {
 	Hashes   int
 	Capacity uint64  // zero if it is not recorded
 	Rate     float64 // likewise
+}
+
+// Traits is the settings of a filter of this shape.
+func (s Shape) Traits(t Type) bloomgate.Traits {
+	return bloomgate.Traits{Config: bloomgate.Config{Capacity: s.Capacity, Rate: s.Rate}, IntegerKeys: t.IsNumber()}
 }
 
 // Info describes a filter of this shape by how many of its bits are set. Count is the estimate
@@ -36,6 +42,11 @@ func (s Shape) mostKeys() float64 {
 	}
 	load := capacity * hashes / bits
 	return capacity + 1 + 4*math.Sqrt(bits*(math.Expm1(load)-load))/hashes
+}
+
+// Explainer is what the Sets of packages guava and redisson offer the explain command.
+type Explainer interface {
+	Explain(ctx context.Context, key string) (Explanation, error)
 }
 
 // Explanation is how one key meets a filter.

@@ -64,12 +64,12 @@ func Length(s string) (units int) {
 	return units
 }
 
-// HashCode is String.hashCode().
-func HashCode(s string) (hash int32) {
+// AbsHashCode is Math.abs(s.hashCode()), which leaves Integer.MIN_VALUE negative.
+func AbsHashCode(s string) (hash int32) {
 	for unit := range Units(s) {
 		hash = 31*hash + int32(unit)
 	}
-	return hash
+	return max(hash, -hash)
 }
 
 // UTF8 is String.getBytes(UTF_8), in which half of a surrogate pair becomes a question mark.

@@ -1,12 +1,12 @@
-// Package java holds what the filters of Java services share: Java's values, its strings, and
-// its arithmetic for sizing a classic Bloom filter. The packages beneath it are the formats,
-// which compat exports.
+// Package java holds what the formats under compat share: Java's values, its strings, and its
+// arithmetic for sizing a classic Bloom filter.
 package java
 
 import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -31,6 +31,26 @@ var Types = []Type{String, Long, Int, Chars, Bytes}
 
 // IsNumber reports whether a Value of the type is in its Number.
 func (t Type) IsNumber() bool { return t == Long || t == Int }
+
+// CodecTypes lists the types that each of Redisson's codecs can write, by the codec's name.
+var CodecTypes = map[string][]Type{
+	"kryo5":       {String, Long, Int, Bytes},
+	"marshalling": {String, Long, Int, Bytes},
+	"jackson":     {String, Long, Int, Bytes},
+	"string":      {String, Long, Int}, // of a byte[] it writes the address
+	"bytes":       {Bytes},
+}
+
+// CheckCodec refuses a codec that is unknown or cannot write the type.
+func (t Type) CheckCodec(codec string) error {
+	switch types := CodecTypes[codec]; {
+	case types == nil:
+		return fmt.Errorf("%q is no Redisson codec; name the one that the Java side uses", codec)
+	case !slices.Contains(types, t):
+		return fmt.Errorf("the Redisson codec %s takes keys of the types %v, not %s", codec, types, t)
+	}
+	return nil
+}
 
 // Key is the Go form of a Type.
 type Key interface {
@@ -108,15 +128,4 @@ func parseNumber(key string, t Type, least, most int64) (Value, error) {
 		return Value{}, fmt.Errorf("a Java %s is a decimal from %d to %d", t, least, most)
 	}
 	return Value{Number: n}, nil
-}
-
-// ParseAll reads every key, or fails if any cannot be read.
-func (t Type) ParseAll(keys []string) (values []Value, err error) {
-	values = make([]Value, len(keys))
-	for i, key := range keys {
-		if values[i], err = t.Parse(key); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
 }

@@ -23,8 +23,6 @@ type Contract struct {
 	Keys int
 	// FixedRate is the rate that a format has whatever was asked, if it cannot choose one.
 	FixedRate float64
-	// ManyWinners says that the format cannot make a racing add one step.
-	ManyWinners bool
 }
 
 // Run runs the contract as subtests of t.
@@ -36,6 +34,7 @@ func Run(t *testing.T, c Contract) {
 		c.Key = func(i int) string { return "https://example.com/item/" + strconv.Itoa(i) }
 		t.Run("awkward keys", c.awkwardKeys)
 	}
+	t.Run("traits", c.traits)
 	t.Run("starts empty", c.startsEmpty)
 	t.Run("empty batch", c.emptyBatch)
 	t.Run("batch order", c.batchOrder)
@@ -100,6 +99,23 @@ func WithinRate(t *testing.T, hits, tries int, rate float64) {
 	expected := 1.05 * rate * float64(tries)
 	if limit := expected + 4*math.Sqrt(expected) + 1; float64(hits) > limit {
 		t.Errorf("%d false positives in %d is a rate of %.3g; %.3g was promised", hits, tries, float64(hits)/float64(tries), rate)
+	}
+}
+
+// traits holds a set's Traits to its Info, from which they come when a wrapper hides the method.
+func (c Contract) traits(t *testing.T) {
+	set := c.New(t, 100, 0.01)
+	describer, ok := set.(bloomgate.Describer)
+	if !ok {
+		t.Fatalf("%T has no Traits method", set)
+	}
+	for _, keys := range []int{0, 300} { // growth changes no setting
+		Add(t, set, c.keys(0, keys)...)
+		got := describer.Traits()
+		want, err := bloomgate.TraitsOf(t.Context(), struct{ bloomgate.Set }{set})
+		if want.Seed, want.Local = got.Seed, got.Local; err != nil || got != want { // Info has neither
+			t.Errorf("with %d keys the traits are %+v, but Info gives %+v and error %v", keys, got, want, err)
+		}
 	}
 }
 
@@ -221,7 +237,7 @@ func (c Contract) racers(t *testing.T) {
 	racing.Wait()
 	for i := range winners {
 		// FixedRate formats have false positives, which leave a key with no winner.
-		if n := winners[i].Load(); n > 1 && !c.ManyWinners || n == 0 && c.FixedRate == 0 {
+		if n := winners[i].Load(); n > 1 || n == 0 && c.FixedRate == 0 {
 			t.Fatalf("%d racers were told that they added %q", n, keys[i])
 		}
 	}

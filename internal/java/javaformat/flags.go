@@ -5,12 +5,11 @@ package javaformat
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/java"
-	"github.com/bloomgate/bloomgate/internal/java/bitmapfilter"
-	"github.com/bloomgate/bloomgate/internal/java/redissonfilter"
 )
 
 // The formats.
@@ -18,6 +17,12 @@ const (
 	Guava    = "guava"
 	Redisson = "redisson"
 	Bitmap   = "java-bitmap"
+)
+
+// The values of --codec and --key-serializer.
+var (
+	codecs      = slices.Sorted(maps.Keys(java.CodecTypes))
+	serializers = []string{"string", "jdk"}
 )
 
 // Flags is the values of --format, --java-type, --codec and --key-serializer, in any letter case.
@@ -54,9 +59,9 @@ func (f Flags) details() []flag {
 	case Guava:
 		keys.choices = names(java.Types)
 	case Redisson:
-		keys.choices, codec.choices = names(redissonfilter.Kryo5.Types()), names(redissonfilter.Codecs)
+		keys.choices, codec.choices = names(java.CodecTypes["kryo5"]), codecs
 	case Bitmap:
-		serializer.choices = names(bitmapfilter.Serializers)
+		serializer.choices = serializers
 		if f.Type != "" { // there is one choice, so it need not be made
 			keys.choices = []string{string(java.String)}
 		}
@@ -64,7 +69,7 @@ func (f Flags) details() []flag {
 	return []flag{keys, codec, serializer}
 }
 
-func names[S ~string](list []S) (all []string) {
+func names(list []java.Type) (all []string) {
 	for _, name := range list {
 		all = append(all, string(name))
 	}
@@ -101,7 +106,7 @@ func (f Flags) check(complete bool) error {
 		}
 	}
 	if f.Type != "" && f.Codec != "" {
-		return f.encoding().Check()
+		return f.KeyType().CheckCodec(f.Codec)
 	}
 	return nil
 }
@@ -118,10 +123,6 @@ func (f Flags) usable(complete, inRedis bool) (Flags, error) {
 		return f, fmt.Errorf("a %s filter is in Redis; give its address, as redis://HOST:PORT/NAME", f.Format)
 	}
 	return f, nil
-}
-
-func (f Flags) encoding() redissonfilter.Encoding {
-	return redissonfilter.Encoding{Type: java.Type(f.Type), Codec: redissonfilter.Codec(f.Codec)}
 }
 
 // KeyType is the type of the keys. The bitmap's are strings.
@@ -143,8 +144,8 @@ func (f Flags) Same(other Flags) bool {
 func (f Flags) ForAnyKeys() Flags {
 	switch f = f.lower(); f.Format {
 	case Redisson:
-		f.Codec = cmp.Or(f.Codec, string(redissonfilter.Kryo5))
-		if types := redissonfilter.Codec(f.Codec).Types(); f.Type == "" && len(types) > 0 {
+		f.Codec = cmp.Or(f.Codec, "kryo5")
+		if types := java.CodecTypes[f.Codec]; f.Type == "" && len(types) > 0 {
 			f.Type = string(types[0])
 		}
 	case Guava:
@@ -164,7 +165,7 @@ func Help() []FlagHelp {
 	return []FlagHelp{
 		{"format", "the filter is a Java service's, of this `maker`", []string{Guava, Redisson, Bitmap}},
 		{"java-type", "guava, redisson: the keys' `type` in Java", names(java.Types)},
-		{"codec", "redisson: the client's codec by `name`", names(redissonfilter.Codecs)},
-		{"key-serializer", "java-bitmap: the template's key serializer by `name`", names(bitmapfilter.Serializers)},
+		{"codec", "redisson: the client's codec by `name`", codecs},
+		{"key-serializer", "java-bitmap: the template's key serializer by `name`", serializers},
 	}
 }

@@ -136,7 +136,7 @@ func TestSurveyRedis(t *testing.T) {
 func TestReplaceRedisReplacesInOneStep(t *testing.T) {
 	cluster := testenv.Redis7.Cluster(t)
 	client, ctx := connect(t, cluster.Addrs...), t.Context()
-	for _, f := range []flags{redissonLongs, jdkBitmap} {
+	for _, f := range []flags{jdkBitmap, redissonLongs} {
 		holds := func(want ...bool) {
 			t.Helper()
 			if got := settest.Has(t, must(javaformat.OpenRedis(ctx, f, client, "f")), "1", "2"); !slices.Equal(got, want) {
@@ -253,6 +253,14 @@ func TestRepairKeepsTheAddsSinceTheLoss(t *testing.T) {
 		t.Errorf("the error is %v, or Java's bit is gone", err)
 	}
 	settest.Members(t, must(javaformat.OpenRedis(ctx, redissonLongs, client, "f")), "2")
+}
+
+func TestReplaceRedisUnderTheWrongSerializer(t *testing.T) {
+	client := connect(t, testenv.Redis(t).Addr)
+	client.SetBit(t.Context(), "f", 0, 1)
+	if err := build(t, jdkBitmap, client, 1, "1"); !errors.Is(err, bloomgate.ErrIncompatible) || client.DBSize(t.Context()).Val() != 1 {
+		t.Errorf("the error is %v, or it made a second bitmap", err)
+	}
 }
 
 func TestReplaceRedisKeepsOtherData(t *testing.T) {

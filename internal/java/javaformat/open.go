@@ -2,24 +2,25 @@ package javaformat
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"math"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/compat/guava"
+	"github.com/bloomgate/bloomgate/compat/javabitmap"
+	"github.com/bloomgate/bloomgate/compat/redisson"
 	"github.com/bloomgate/bloomgate/internal/java"
-	"github.com/bloomgate/bloomgate/internal/java/bitmapfilter"
-	"github.com/bloomgate/bloomgate/internal/java/guavafilter"
 	"github.com/bloomgate/bloomgate/internal/java/redisbits"
-	"github.com/bloomgate/bloomgate/internal/java/redissonfilter"
 )
 
 // Filter is a filter of any of the formats. It reads numbers as decimals.
 type Filter interface {
 	bloomgate.Set
-	Explain(ctx context.Context, key string) (java.Explanation, error)
+	bloomgate.Describer
+	java.Explainer
 }
 
 // File is a Filter in memory, for bloomgate.Save to write.
@@ -28,46 +29,85 @@ type File interface {
 	io.WriterTo
 }
 
-type file struct {
-	guavafilter.Set
-	io.WriterTo
+// byType has the constructors of compat for a key type that is known only at run time.
+var byType = map[java.Type]interface {
+	newFile(capacity uint64, rate float64) (File, error)
+	readFile(path string) (File, error)
+	open(ctx context.Context, client redis.UniversalClient, name, codec string) (Filter, error)
+	create(ctx context.Context, client redis.UniversalClient, name, codec string, capacity uint64, rate float64) error
+}{
+	java.String: typed[string]{guava.StringFunnel()},
+	java.Chars:  typed[string]{guava.UnencodedCharsFunnel()},
+	java.Long:   typed[int64]{guava.LongFunnel()},
+	java.Int:    typed[int32]{guava.IntegerFunnel()},
+	java.Bytes:  typed[[]byte]{guava.ByteArrayFunnel()},
 }
 
-func (f Flags) file(table *guavafilter.Table, err error) (File, error) {
+type typed[K java.Key] struct{ funnel guava.Funnel[K] }
+
+func (t typed[K]) newFile(capacity uint64, rate float64) (File, error) {
+	return asFile(guava.New(t.funnel, javaLong(capacity), rate))
+}
+
+func (t typed[K]) readFile(path string) (File, error) { return asFile(guava.ReadFile(path, t.funnel)) }
+
+func (typed[K]) open(ctx context.Context, client redis.UniversalClient, name, codec string) (Filter, error) {
+	f, err := redisson.Open[K](ctx, client, name, redisson.Codec(codec))
 	if err != nil {
 		return nil, err
 	}
-	return file{guavafilter.Set{Table: table, Type: java.Type(f.Type)}, table}, nil
+	return f.Set().(Filter), nil
 }
 
-// LooksLikeGuava reports whether a file has a Guava header and the length that the header gives.
-func LooksLikeGuava(path string) bool { return guavafilter.IsFile(path) }
+func (typed[K]) create(ctx context.Context, client redis.UniversalClient, name, codec string, capacity uint64, rate float64) error {
+	_, _, err := redisson.TryInit[K](ctx, client, name, redisson.Codec(codec), javaLong(capacity), rate)
+	return err
+}
 
-// NewFile makes an empty filter, as the newest Guava does.
-func NewFile(f Flags, capacity uint64, rate float64) (File, error) {
-	f, err := f.usable(true, false)
+func asFile[K java.Key](f *guava.Filter[K], err error) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.file(guavafilter.New(guavafilter.Config{Capacity: javaLong(capacity), Rate: rate, Strategy: guavafilter.Mitz64}))
+	return struct {
+		Filter
+		io.WriterTo
+	}{f.Set().(Filter), f}, nil
 }
 
 func javaLong(n uint64) int64 { return int64(min(n, math.MaxInt64)) }
 
-// ReadFile reads a filter. Its errors name the path.
-func ReadFile(f Flags, path string) (File, error) {
-	f, err := f.usable(true, false)
+type bitmap struct{ *javabitmap.Filter }
+
+// Explain gives the bit of a key, if it has one. Its Bytes are empty: the hash is of UTF-16 units.
+func (b bitmap) Explain(ctx context.Context, key string) (java.Explanation, error) {
+	maybe, err := b.Has(ctx, key)
 	if err != nil {
-		return nil, err
+		return java.Explanation{}, err
 	}
-	return f.file(guavafilter.ReadFile(path))
+	var bits []java.Bit
+	if offset := java.AbsHashCode(key); offset >= 0 {
+		bits = []java.Bit{{Index: uint64(offset), Set: maybe[0]}}
+	}
+	return java.Explain(nil, bits), nil
 }
 
-func (f Flags) place(client redis.UniversalClient, name string) (redisbits.Place, error) {
-	if f.Format == Redisson {
-		return redissonfilter.PlaceOf(client, name), nil
+// LooksLikeGuava reports whether a file has a Guava header and the length that the header gives.
+func LooksLikeGuava(path string) bool { return guava.IsFile(path) }
+
+// NewFile makes an empty filter, as the newest Guava does.
+func NewFile(f Flags, capacity uint64, rate float64) (File, error) {
+	if _, err := f.usable(true, false); err != nil {
+		return nil, err
 	}
-	return bitmapfilter.PlaceOf(client, name, bitmapfilter.Serializer(f.KeySerializer))
+	return byType[f.KeyType()].newFile(capacity, rate)
+}
+
+// ReadFile reads a filter. Its errors name the path.
+func ReadFile(f Flags, path string) (File, error) {
+	if _, err := f.usable(true, false); err != nil {
+		return nil, err
+	}
+	return byType[f.KeyType()].readFile(path)
 }
 
 // OpenRedis opens a filter that exists; otherwise the error wraps bloomgate.ErrNotReady.
@@ -76,20 +116,14 @@ func OpenRedis(ctx context.Context, f Flags, client redis.UniversalClient, name 
 	if err != nil {
 		return nil, err
 	}
-	place, err := f.place(client, name)
-	if err != nil {
-		return nil, err
-	}
-	var filter Filter
 	if f.Format == Redisson {
-		filter, err = redissonfilter.Open(ctx, place, f.encoding())
-	} else {
-		filter, err = bitmapfilter.Open(ctx, place)
+		return byType[f.KeyType()].open(ctx, client, name, f.Codec)
 	}
+	filter, err := javabitmap.Open(ctx, client, name, javabitmap.KeySerializer(f.KeySerializer))
 	if err != nil {
 		return nil, err
 	}
-	return filter, nil
+	return bitmap{filter}, nil
 }
 
 // BuildRedis is ReplaceRedis with shed.
@@ -116,42 +150,28 @@ func ReplaceRedis(ctx context.Context, f Flags, client redis.UniversalClient, na
 	if err != nil {
 		return err
 	}
-	place, err := f.place(client, name)
-	if err != nil {
-		return err
+	place := redisbits.Redisson(client, name)
+	if f.Format == Bitmap {
+		if _, err := OpenRedis(ctx, f, client, name); errors.Is(err, bloomgate.ErrIncompatible) {
+			return err
+		}
+		place = redisbits.Place{Client: client, Name: name, Key: javabitmap.KeySerializer(f.KeySerializer).Key(name)}
 	}
-	return place.Replace(ctx, shed, func(draft redisbits.Place, made func() error) (err error) {
-		var filter Filter
+	var draft Filter
+	return place.Replace(ctx, shed, func(key string) (err error) {
 		if f.Format == Bitmap {
-			filter, _, err = bitmapfilter.TryInit(ctx, draft)
-		} else if err = checkSameSize(ctx, place, javaLong(capacity), rate); err == nil {
-			filter, _, err = redissonfilter.TryInit(ctx, draft, f.encoding(), javaLong(capacity), rate)
+			var made bitmap
+			made.Filter, _, err = javabitmap.TryInit(ctx, client, key, javabitmap.StringSerializer) // the key is serialized already
+			draft = made
+		} else if err = byType[f.KeyType()].create(ctx, client, key, f.Codec, capacity, rate); err == nil {
+			draft, err = OpenRedis(ctx, f, client, key)
 		}
-		if err != nil {
+		return err
+	}, func() error {
+		if err := fill(draft); err != nil {
 			return err
 		}
-		if err := made(); err != nil {
-			return err
-		}
-		if err := fill(filter); err != nil {
-			return err
-		}
-		_, err = filter.Info(ctx) // fails if the draft has lost bits since the last add
+		_, err := draft.Info(ctx) // fails if the draft has lost bits since the last add
 		return err
 	})
-}
-
-// checkSameSize protects the Java side: to a client with the old size, the newest Redisson
-// answers "absent" for every key, and 3.15.0 retries without end.
-func checkSameSize(ctx context.Context, place redisbits.Place, capacity int64, rate float64) error {
-	next, err := redissonfilter.Size(capacity, rate)
-	if err != nil {
-		return err
-	}
-	old, exists, err := redissonfilter.Stored(ctx, place)
-	if exists && (old.Bits != next.Bits || old.Hashes != next.Hashes) {
-		return fmt.Errorf("%s: %w: it was made for %d keys at rate %v, and running Redisson clients cannot follow a change of size; "+
-			"give that capacity and rate, or build under another name", place.Name, bloomgate.ErrIncompatible, old.Capacity, old.Rate)
-	}
-	return err
 }

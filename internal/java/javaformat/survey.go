@@ -8,9 +8,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/java"
-	"github.com/bloomgate/bloomgate/internal/java/bitmapfilter"
-	"github.com/bloomgate/bloomgate/internal/java/guavafilter"
-	"github.com/bloomgate/bloomgate/internal/java/redissonfilter"
 )
 
 // Trial is how a key meets a stored filter under one complete set of flags. For a member the
@@ -20,95 +17,64 @@ type Trial struct {
 	java.Explanation
 }
 
-// candidate is a filter as one set of flags reads it.
-type candidate struct {
-	flags  Flags
-	filter Filter
-}
-
 // SurveyFile tries a key as every type that can read it. Only f.Format need be set.
 func SurveyFile(ctx context.Context, f Flags, path, key string) ([]Trial, error) {
-	if _, err := f.usable(false, false); err != nil {
+	if err := f.Suits(false); err != nil {
 		return nil, err
 	}
-	table, err := guavafilter.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var all []candidate
-	for _, keys := range java.Types {
-		all = append(all, candidate{Flags{Format: Guava, Type: string(keys)}, guavafilter.Set{Table: table, Type: keys}})
-	}
-	return try(ctx, all, key)
+	return survey(ctx, f, key, func(f Flags) (Filter, error) { return ReadFile(f, path) })
 }
 
 // SurveyRedis tries a key as every type that can read it under every codec, or in the bitmap of
 // every key serializer that has one. Only f.Format need be set.
 func SurveyRedis(ctx context.Context, f Flags, client redis.UniversalClient, name, key string) ([]Trial, error) {
-	f, err := f.usable(false, true)
-	if err != nil {
+	if err := f.Suits(true); err != nil {
 		return nil, err
 	}
-	candidates := redissonCandidates
-	if f.Format == Bitmap {
-		candidates = bitmapCandidates
-	}
-	all, err := candidates(ctx, client, name)
-	if err != nil {
-		return nil, err
-	}
-	return try(ctx, all, key)
+	return survey(ctx, f, key, func(f Flags) (Filter, error) { return OpenRedis(ctx, f, client, name) })
 }
 
-func redissonCandidates(ctx context.Context, client redis.UniversalClient, name string) (all []candidate, err error) {
-	first := redissonfilter.Encoding{Type: java.String, Codec: redissonfilter.Kryo5}
-	filter, err := redissonfilter.Open(ctx, redissonfilter.PlaceOf(client, name), first)
-	if err != nil {
-		return nil, err
-	}
-	for _, codec := range redissonfilter.Codecs {
-		for _, keys := range codec.Types() {
-			flags := Flags{Format: Redisson, Type: string(keys), Codec: string(codec)}
-			filter.Encoding = flags.encoding()
-			all = append(all, candidate{flags, filter})
+func survey(ctx context.Context, given Flags, key string, open func(Flags) (Filter, error)) (trials []Trial, err error) {
+	for _, f := range completions(given.lower().Format) {
+		trial := Trial{Flags: f}
+		var filter Filter
+		if _, err = f.KeyType().Parse(key); err != nil {
+			continue
 		}
-	}
-	return all, nil
-}
-
-func bitmapCandidates(ctx context.Context, client redis.UniversalClient, name string) (all []candidate, err error) {
-	var missing error
-	for _, serializer := range bitmapfilter.Serializers {
-		flags := Flags{Format: Bitmap, KeySerializer: string(serializer)}
-		switch filter, err := OpenRedis(ctx, flags, client, name); {
-		case errors.Is(err, bloomgate.ErrNotReady), errors.Is(err, bloomgate.ErrIncompatible):
-			missing = err
-		case err != nil:
+		if filter, err = open(f); f.IsBitmap() && (errors.Is(err, bloomgate.ErrNotReady) || errors.Is(err, bloomgate.ErrIncompatible)) {
+			continue
+		}
+		if err == nil {
+			trial.Explanation, err = filter.Explain(ctx, key)
+		}
+		if err != nil {
 			return nil, err
-		default:
-			all = append(all, candidate{flags, filter})
 		}
-	}
-	if all == nil {
-		return nil, missing
-	}
-	return all, nil
-}
-
-func try(ctx context.Context, all []candidate, key string) (trials []Trial, err error) {
-	var unreadable error
-	for _, c := range all {
-		switch explanation, err := c.filter.Explain(ctx, key); {
-		case errors.Is(err, bloomgate.ErrInvalidKey):
-			unreadable = err
-		case err != nil:
-			return nil, err
-		default:
-			trials = append(trials, Trial{c.flags, explanation})
-		}
+		trials = append(trials, trial)
 	}
 	if trials == nil {
-		return nil, unreadable
+		return nil, err
 	}
 	return trials, nil
+}
+
+// completions lists every complete set of flags for a format.
+func completions(format string) (all []Flags) {
+	switch format {
+	case Guava:
+		for _, keys := range java.Types {
+			all = append(all, Flags{Format: format, Type: string(keys)})
+		}
+	case Redisson:
+		for _, codec := range codecs {
+			for _, keys := range java.CodecTypes[codec] {
+				all = append(all, Flags{Format: format, Type: string(keys), Codec: codec})
+			}
+		}
+	case Bitmap:
+		for _, serializer := range serializers {
+			all = append(all, Flags{Format: format, KeySerializer: serializer})
+		}
+	}
+	return all
 }

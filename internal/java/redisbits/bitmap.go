@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// MaxBitsPerKey is how many bits one script takes. Lua's unpack stops short of 8,000 values,
+	// maxBitsPerKey is how many bits one script takes. Lua's unpack stops short of 8,000 values,
 	// and a bit takes four. A script of this size holds the server for about a millisecond.
-	MaxBitsPerKey = 1500
+	maxBitsPerKey = 1500
 	// scriptsPerTrip keeps a pipeline, of about a million bits, well inside a client's read timeout.
 	scriptsPerTrip = 700
 )
@@ -28,13 +28,14 @@ var script string
 type Bitmap struct {
 	Place
 	Shape     java.Shape
+	Type      java.Type
 	witnesses witnesses
 }
 
 // Open returns a handle, and whether the bitmap exists. Until it does, every call fails:
 // an add that made it would hide an eviction.
-func Open(ctx context.Context, place Place, shape java.Shape) (b *Bitmap, exists bool, err error) {
-	b = &Bitmap{Place: place, Shape: shape}
+func Open(ctx context.Context, place Place, shape java.Shape, keys java.Type) (b *Bitmap, exists bool, err error) {
+	b = &Bitmap{Place: place, Shape: shape, Type: keys}
 	cmd := b.command(ctx, "open", b.witnesses.current(), nil)
 	_ = b.Client.Process(ctx, cmd) // the error is in cmd
 	if redis.HasErrorPrefix(cmd.Err(), "NOBITMAP") {
@@ -102,22 +103,25 @@ func (b *Bitmap) Explain(ctx context.Context, bytes []byte, bits []uint32) (java
 	return java.Explain(bytes, explained), nil
 }
 
+// Traits is the settings that the filter was opened with.
+func (b *Bitmap) Traits() bloomgate.Traits { return b.Shape.Traits(b.Type) }
+
 // Info counts the bits that are set. Bytes is the present length, which grows with the highest bit.
-func (b *Bitmap) Info(ctx context.Context, keys java.Type) (bloomgate.Info, error) {
+func (b *Bitmap) Info(ctx context.Context) (bloomgate.Info, error) {
 	cmd := b.command(ctx, "count", b.witnesses.current(), nil)
 	_ = b.Client.Process(ctx, cmd) // the error is in cmd
 	reply, err := cmd.Int64Slice()
 	if err != nil {
 		return bloomgate.Info{}, b.Wrap(err)
 	}
-	info := b.Shape.Info(keys, uint64(reply[0]))
+	info := b.Shape.Info(b.Type, uint64(reply[0]))
 	info.Bytes = uint64(reply[1])
 	return info, nil
 }
 
 // run returns the value that each bit had, as a byte.
 func (b *Bitmap) run(ctx context.Context, verb string, bits []uint32) (values []byte, err error) {
-	perScript := MaxBitsPerKey - MaxBitsPerKey%b.Shape.Hashes
+	perScript := maxBitsPerKey - maxBitsPerKey%b.Shape.Hashes
 	values = make([]byte, 0, len(bits))
 	known := b.witnesses.current()
 	for trip := range slices.Chunk(bits, perScript*scriptsPerTrip) {

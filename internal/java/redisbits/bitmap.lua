@@ -29,6 +29,19 @@ if config and length * 8 > ARGV[2] + 7 then return redis.error_reply('TOOLONG -'
 if lost(recorded, 1, #recorded) then return redis.error_reply('LOSTRECORDED -') end
 if lost(ARGV, 6, first - 1) then return redis.error_reply('LOSTBITS -') end
 
+-- record fills the config's witnesses up from bits that are set. A lookup goes on if it may not write.
+local function record(bits, from, to)
+  if not config or #recorded >= most then return end
+  local have, had = {}, #recorded
+  for _, bit in ipairs(recorded) do have[bit] = true end
+  for i = from, to do
+    if #recorded == most then break end
+    local bit = tostring(bits[i])
+    if not have[bit] then recorded[#recorded + 1], have[bit] = bit, true end
+  end
+  if #recorded > had then redis.pcall('HSET', config, 'bloomgateWitnesses', table.concat(recorded, ' ')) end
+end
+
 if verb == 'count' then return {redis.call('BITCOUNT', bitmap), length} end
 if verb == 'open' then
   local found, from = {}, 0
@@ -37,16 +50,9 @@ if verb == 'open' then
     if bit < 0 then break end
     found[#found + 1], from = bit, math.floor(bit / 8) + 1
   end
+  record(found, 1, #found)
   return found
 end
 local values = bitfield(ARGV, first, #ARGV, verb == 'set')
-if verb == 'set' and config and #recorded < most then
-  local have = {}
-  for _, bit in ipairs(recorded) do have[bit] = true end
-  for i = 6, #ARGV do
-    if #recorded == most then break end
-    if not have[ARGV[i]] then recorded[#recorded + 1], have[ARGV[i]] = ARGV[i], true end
-  end
-  redis.call('HSET', config, 'bloomgateWitnesses', table.concat(recorded, ' '))
-end
+record(ARGV, 6, verb == 'set' and #ARGV or first - 1)
 return values

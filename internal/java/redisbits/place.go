@@ -63,6 +63,7 @@ var refusals = map[string]struct {
 }{
 	"NOCONFIG": {bloomgate.ErrNotReady, "it has no Redisson config: check the name, and that it was initialised and has not expired or been evicted"},
 	"CHANGED":  {bloomgate.ErrIncompatible, "its Redisson config has changed; open it again once it is filled"},
+	"NOSIZE":   {bloomgate.ErrNotReady, "its bitmap has no Redisson config, so its size is unknown; check the name, or delete it and fill it again"},
 	"NOBITMAP": {bloomgate.ErrNotReady, "it has no bitmap: either it was evicted or deleted, or Java has added no key yet; fill it from Java, or with bloomgate build"},
 	"LOSTBITS": {bloomgate.ErrNotReady, "bits that were set are gone, by an eviction, failover or rebuild; open it again once it is filled"},
 	"LOSTRECORDED": {bloomgate.ErrNotReady, "its bitmap was evicted or deleted, and begun again; fill it with bloomgate build, " +

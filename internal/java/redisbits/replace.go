@@ -3,9 +3,12 @@ package redisbits
 import (
 	"context"
 	"crypto/rand"
+	_ "embed" // for the script
 	"errors"
-	"strings"
+	"fmt"
 	"time"
+
+	"github.com/bloomgate/bloomgate"
 )
 
 // ErrWouldShed is Replace's refusal to lose keys.
@@ -14,63 +17,59 @@ var ErrWouldShed = errors.New("the filter holds keys that the input lacks")
 // draftLife is how long a draft outlives a process that died while filling it.
 const draftLife = 24 * time.Hour
 
-// Replace has fill make a filter in a place of its own, and then moves that over p in one step,
-// so that no reader meets it half filled. If fill fails, nothing changes. p's time to live is lost.
+//go:embed replace.lua
+var replaceScript string
+
+// Replace has create make an empty filter at another key and fill add to it. It then moves that
+// over p in one step, so that no reader meets it half filled. If anything fails, nothing changes.
+// p's time to live is lost.
 //
-// If others set bits in p meanwhile, all of its bits are kept: their keys cannot be told from
-// those to be shed, as they share bits. An add that sets no new bit leaves no trace in Redis.
-//
-// fill calls made once the draft's keys exist.
-func (p Place) Replace(ctx context.Context, shed bool, fill func(draft Place, made func() error) error) error {
-	const publish = `
-		local n = #KEYS / 2
-		for i = 1, n do
-			if redis.call('EXISTS', KEYS[i]) == 0 then return redis.error_reply('LOSTBITS -') end
-			local old = redis.call('TYPE', KEYS[n + i]).ok
-			if old ~= 'none' and old ~= redis.call('TYPE', KEYS[i]).ok then return redis.error_reply('WRONGTYPE -') end
-		end
-		local before, now = tonumber(ARGV[1]), redis.call('BITCOUNT', KEYS[n + 1])
-		if now < before then return redis.error_reply('RACED -') end
-		if n == 2 and redis.call('EXISTS', KEYS[4]) == 1 then
-			for _, field in ipairs({'size', 'hashIterations'}) do
-				if redis.call('HGET', KEYS[2], field) ~= redis.call('HGET', KEYS[4], field) then return redis.error_reply('RACED -') end
-			end
-		end
-		local shed, lost = ARGV[2] == '1', false
-		for bit in (n == 2 and redis.call('HGET', KEYS[4], 'bloomgateWitnesses') or ''):gmatch('%d+') do
-			lost = lost or redis.call('GETBIT', KEYS[3], bit) == 0
-		end
-		if now > (shed and before or 0) then
-			local own = redis.call('BITCOUNT', KEYS[1])
-			redis.call('BITOP', 'OR', KEYS[1], KEYS[1], KEYS[n + 1])
-			if not shed and not lost and redis.call('BITCOUNT', KEYS[1]) - own > now - before then return redis.error_reply('SHED -') end
-		end
-		for i = 1, n do
-			redis.call('RENAME', KEYS[i], KEYS[n + i])
-			redis.call('PERSIST', KEYS[n + i])
-		end
-		return 1`
+// Java's adds leave nothing but bits. So without shed all of p's bits are kept, and the error wraps
+// ErrWouldShed if the draft lacks more of them than others have set meanwhile. With shed they are
+// kept only if others have set any: an add that sets no new bit can be lost.
+func (p Place) Replace(ctx context.Context, shed bool, create func(key string) error, fill func() error) error {
 	// A script, so that it reads the primary.
 	before, err := p.Client.Eval(ctx, `return redis.call('BITCOUNT', KEYS[1])`, []string{p.Key}).Int64()
 	if err != nil {
 		return p.Wrap(err)
 	}
 	draft := p
-	draft.Key = Beside(p.Key, "draft:"+rand.Text())
+	draft.Key = beside(p.Key, "draft:"+rand.Text())
 	if p.Config != "" {
-		draft.Config = draft.Key + ":config"
+		draft.Config = beside(draft.Key, "config")
 	}
 	defer func() { _ = draft.Delete(context.WithoutCancel(ctx)) }() // if this fails, the draft expires
-	if err := fill(draft, func() error { return draft.Expire(ctx, draftLife) }); err != nil {
+	if err := create(draft.Key); err != nil {
 		return err
 	}
-	return p.Wrap(p.Client.Eval(ctx, publish, append(draft.keys(), p.keys()...), before, shed).Err())
+	if err := draft.Expire(ctx, draftLife); err != nil {
+		return err
+	}
+	if err := p.checkSameSize(ctx, draft); err != nil {
+		return err
+	}
+	if err := fill(); err != nil {
+		return err
+	}
+	return p.Wrap(p.Client.Eval(ctx, replaceScript, append(draft.keys(), p.keys()...), before, shed).Err())
 }
 
-// Beside names a key in the same cluster slot as another, by Redisson's rule.
-func Beside(key, suffix string) string {
-	if strings.Contains(key, "{") {
-		return key + ":" + suffix
+// checkSameSize protects the Java side: to a client with the old size, the newest Redisson
+// answers "absent" for every key, and 3.15.0 retries without end.
+func (p Place) checkSameSize(ctx context.Context, draft Place) error {
+	if p.Config == "" {
+		return nil
 	}
-	return "{" + key + "}:" + suffix
+	old, err := p.StoredShape(ctx)
+	if errors.Is(err, bloomgate.ErrNotReady) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	next, err := draft.StoredShape(ctx)
+	if err == nil && (old.Bits != next.Bits || old.Hashes != next.Hashes) {
+		return fmt.Errorf("%s: %w: it was made for %d keys at rate %v, and running Redisson clients cannot follow a change of size; "+
+			"give that capacity and rate, or build under another name", p.Name, bloomgate.ErrIncompatible, old.Capacity, old.Rate)
+	}
+	return err
 }

@@ -13,7 +13,7 @@ import (
 //   - Those of its own latest new key. A replica that was promoted before it had caught up, or a
 //     server that restarted from a snapshot, lacks them.
 //
-// Adds to a Redisson filter also record their first bits in a field of its config, which Redisson
+// Handles on a Redisson filter also record the first such bits in a field of its config, which Redisson
 // ignores and deletes with the filter. Those show a loss to handles that are opened after it.
 //
 // Bits never go from 1 to 0, and only calls that have returned teach any, so a sound bitmap

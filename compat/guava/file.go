@@ -1,4 +1,4 @@
-package guavafilter
+package guava
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ const (
 )
 
 type header struct {
-	strategy Strategy
+	strategy byte
 	shape    java.Shape
 }
 
@@ -38,12 +38,12 @@ func readHeader(r io.Reader) (header, error) {
 	if _, err := io.ReadFull(r, b[:]); err != nil {
 		return header{}, cutShort(err)
 	}
-	strategy, hashes, words := Strategy(b[0]), int(b[1]), binary.BigEndian.Uint32(b[2:])
+	strategy, hashes, words := b[0], int(b[1]), binary.BigEndian.Uint32(b[2:])
 	switch {
 	case b[0] == 0xac && b[1] == 0xed:
 		return header{}, fmt.Errorf("%w: it is a serialized Java object; have Java save the filter with BloomFilter.writeTo",
 			bloomgate.ErrIncompatible)
-	case strategy > Mitz64 || hashes == 0 || words == 0 || words > math.MaxInt32:
+	case strategy > mitz64 || hashes == 0 || words == 0 || words > math.MaxInt32:
 		return header{}, fmt.Errorf("%w: it starts with % x, as no Guava filter does", bloomgate.ErrCorrupt, b)
 	}
 	return header{strategy, java.Shape{Bits: uint64(words) * 64, Hashes: hashes}}, nil
@@ -58,8 +58,10 @@ func cutShort(err error) error {
 	return err
 }
 
-// Read reads one filter and, as Guava does, leaves what follows it unread.
-func Read(r io.Reader) (*Table, error) {
+// Read is BloomFilter.readFrom: it reads one filter and leaves the rest of r unread. So it cannot
+// notice a header that claims too few bits, as [ReadFile] does. Whatever the header claims, it
+// allocates no more than a few times what r holds.
+func Read[K Key](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
 	h, err := readHeader(r)
 	if err != nil {
 		return nil, err
@@ -67,12 +69,12 @@ func Read(r io.Reader) (*Table, error) {
 	if r, err = vouchFor(r, h.bodyBytes()); err != nil {
 		return nil, err
 	}
-	t, err := newTable(h.shape, h.strategy)
+	f, err := newFilter(funnel, h)
 	if err != nil {
 		return nil, err
 	}
-	buffer := make([]byte, 8*min(len(t.words), chunkWords))
-	for words := range slices.Chunk(t.words, chunkWords) {
+	buffer := make([]byte, 8*min(len(f.words), chunkWords))
+	for words := range slices.Chunk(f.words, chunkWords) {
 		if _, err := io.ReadFull(r, buffer[:8*len(words)]); err != nil {
 			return nil, cutShort(err)
 		}
@@ -80,7 +82,7 @@ func Read(r io.Reader) (*Table, error) {
 			words[i] = binary.BigEndian.Uint64(buffer[8*i:])
 		}
 	}
-	return t, nil
+	return f, nil
 }
 
 // vouchFor finds evidence that r holds size bytes before that many are allocated: one wrong
@@ -110,37 +112,30 @@ func vouchFor(r io.Reader, size int64) (io.Reader, error) {
 	return io.MultiReader(bytes.NewReader(start), r), nil
 }
 
-// ReadAll reads a filter that must be all of r. A header that has too few words is otherwise
-// not noticed, and makes members test absent.
-func ReadAll(r io.Reader) (*Table, error) {
-	t, err := Read(r)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
-		return nil, fmt.Errorf("%w: it goes on after the %d bytes that its Guava header accounts for",
-			bloomgate.ErrCorrupt, headerBytes+t.shape.Bits/8)
-	} else if !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return t, nil
-}
-
-// ReadFile is ReadAll of a file.
-func ReadFile(path string) (*Table, error) {
+// ReadFile reads a file that holds one filter and nothing else. The error wraps
+// [bloomgate.ErrCorrupt] if the header is not Guava's or does not fit the file's length.
+func ReadFile[K Key](path string, funnel Funnel[K]) (*Filter[K], error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	t, err := ReadAll(file)
+	f, err := Read(file, funnel)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return t, nil
+	// A header that has too few words is otherwise not noticed, and makes members test absent.
+	if _, err := io.ReadFull(file, make([]byte, 1)); err == nil {
+		return nil, fmt.Errorf("%s: %w: it goes on after the %d bytes that its Guava header accounts for",
+			path, bloomgate.ErrCorrupt, headerBytes+f.bodyBytes())
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return f, nil
 }
 
 // IsFile reports whether a regular file has a Guava header and the length that the header gives.
+// It reads only the header.
 func IsFile(path string) bool {
 	stat, err := os.Stat(path)
 	if err != nil || !stat.Mode().IsRegular() {
@@ -155,12 +150,13 @@ func IsFile(path string) bool {
 	return err == nil && stat.Size() == headerBytes+h.bodyBytes()
 }
 
-// WriteTo writes the table as BloomFilter.writeTo does.
-func (t *Table) WriteTo(w io.Writer) (written int64, err error) {
-	buffer := make([]byte, 0, headerBytes+8*min(len(t.words), chunkWords))
-	buffer = append(buffer, byte(t.strategy), byte(t.shape.Hashes))
-	buffer = binary.BigEndian.AppendUint32(buffer, uint32(len(t.words)))
-	for words := range slices.Chunk(t.words, chunkWords) {
+// WriteTo is writeTo; [bloomgate.Save] puts that safely on disk. Adds may go on meanwhile, and
+// every one that ended before the call is included.
+func (f *Filter[K]) WriteTo(w io.Writer) (written int64, err error) {
+	buffer := make([]byte, 0, headerBytes+8*min(len(f.words), chunkWords))
+	buffer = append(buffer, f.strategy, byte(f.shape.Hashes))
+	buffer = binary.BigEndian.AppendUint32(buffer, uint32(len(f.words)))
+	for words := range slices.Chunk(f.words, chunkWords) {
 		for i := range words {
 			buffer = binary.BigEndian.AppendUint64(buffer, atomic.LoadUint64(&words[i]))
 		}

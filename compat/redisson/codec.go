@@ -1,4 +1,4 @@
-package redissonfilter
+package redisson
 
 import (
 	"encoding/base64"
@@ -11,43 +11,27 @@ import (
 	"github.com/bloomgate/bloomgate/internal/java"
 )
 
-// Codec is how Redisson turns a key into the bytes that it hashes. No key in Redis records it.
+// Codec turns a key into the bytes that are hashed. It must be the one that the Java side uses.
 type Codec string
 
-// The codecs, by their names on the command line. LongCodec writes what StringCodec does.
+// The codecs, each as its constructor without arguments makes it.
 const (
-	Kryo5       Codec = "kryo5"
-	Marshalling Codec = "marshalling"
-	Jackson     Codec = "jackson"
-	String      Codec = "string"
-	Bytes       Codec = "bytes"
+	Kryo5Codec       Codec = "kryo5"       // the default from Redisson 3.19.0
+	MarshallingCodec Codec = "marshalling" // the default from 3.13.0 to 3.18
+	JSONJacksonCodec Codec = "jackson"     // JsonJacksonCodec
+	StringCodec      Codec = "string"      // also LongCodec, which writes the same; not for []byte
+	ByteArrayCodec   Codec = "bytes"       // only for []byte
 )
-
-// Codecs lists every Codec.
-var Codecs = []Codec{Kryo5, Marshalling, Jackson, String, Bytes}
-
-// Types lists what a codec can write. It is empty for an unknown codec.
-func (c Codec) Types() []java.Type {
-	switch c {
-	case Kryo5, Marshalling, Jackson:
-		return []java.Type{java.String, java.Long, java.Int, java.Bytes}
-	case String: // of a byte[] it writes the address
-		return []java.Type{java.String, java.Long, java.Int}
-	case Bytes:
-		return []java.Type{java.Bytes}
-	}
-	return nil
-}
 
 func (c Codec) append(dst []byte, t java.Type, v java.Value) []byte {
 	switch {
-	case c == Kryo5:
+	case c == Kryo5Codec:
 		return appendKryo(dst, t, v)
-	case c == Marshalling:
+	case c == MarshallingCodec:
 		return appendRiver(dst, t, v)
-	case c == Jackson:
+	case c == JSONJacksonCodec:
 		return appendJackson(dst, t, v)
-	case c == Bytes:
+	case c == ByteArrayCodec:
 		return append(dst, v.Text...)
 	case t.IsNumber():
 		return strconv.AppendInt(dst, v.Number, 10)

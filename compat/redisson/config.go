@@ -1,4 +1,4 @@
-package redissonfilter
+package redisson
 
 import (
 	"context"
@@ -12,11 +12,9 @@ import (
 	"github.com/bloomgate/bloomgate/internal/java/redisbits"
 )
 
-const maxBits = 2 * math.MaxInt32
-
-// Size sizes a filter as tryInit does. It also refuses a negative capacity, from which
+// size sizes a filter as tryInit does. It also refuses a negative capacity, from which
 // Redisson makes a filter that it cannot use.
-func Size(capacity int64, rate float64) (java.Shape, error) {
+func size(capacity int64, rate float64) (java.Shape, error) {
 	if capacity < 1 {
 		return java.Shape{}, fmt.Errorf("a Redisson filter's capacity is at least 1, got %d", capacity)
 	}
@@ -27,7 +25,7 @@ func Size(capacity int64, rate float64) (java.Shape, error) {
 	if bits == 0 {
 		return java.Shape{}, fmt.Errorf("a Redisson filter of %d keys at rate %v has no bits; lower the rate", capacity, rate)
 	}
-	if bits > maxBits {
+	if bits > redisbits.MaxBits {
 		return java.Shape{}, fmt.Errorf("%w: %d keys at rate %v pass Redisson's limit of 512 MiB; lower the capacity or raise the rate",
 			bloomgate.ErrTooLarge, capacity, rate)
 	}
@@ -36,10 +34,11 @@ func Size(capacity int64, rate float64) (java.Shape, error) {
 
 // writeConfig initialises a filter that has no config. Unlike Redisson it makes the bitmap too,
 // with no bytes, so that a filter with no keys differs from one whose bitmap was evicted.
+// Nor does it take over bits that have lost their config: under another size, members test absent.
 func writeConfig(ctx context.Context, place redisbits.Place, shape java.Shape) (created bool, err error) {
 	const script = `
 		if redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
-		if redis.call('STRLEN', KEYS[1]) * 8 > ARGV[1] + 7 then return redis.error_reply('TOOLONG -') end
+		if redis.call('STRLEN', KEYS[1]) > 0 then return redis.error_reply('NOSIZE -') end
 		redis.call('SET', KEYS[1], '', 'NX')
 		redis.call('HSET', KEYS[2], 'size', ARGV[1], 'hashIterations', ARGV[2],
 			'expectedInsertions', ARGV[3], 'falseProbability', ARGV[4])
@@ -60,41 +59,4 @@ func javaDouble(rate float64) string {
 		digits += ".0"
 	}
 	return digits + "E-" + strings.TrimLeft(exponent, "0")
-}
-
-// Stored reads the config, if there is one. The size and the hashes are never computed again.
-func Stored(ctx context.Context, place redisbits.Place) (shape java.Shape, exists bool, err error) {
-	// A script, so that it reads the primary.
-	const script = `return redis.call('HMGET', KEYS[1], 'size', 'hashIterations', 'expectedInsertions', 'falseProbability')`
-	reply, err := place.Client.Eval(ctx, script, []string{place.Config}).Slice()
-	if err != nil {
-		return java.Shape{}, false, place.Wrap(err)
-	}
-	var fields [4]string
-	for i := range min(len(fields), len(reply)) {
-		fields[i], _ = reply[i].(string)
-	}
-	if fields == [4]string{} {
-		return java.Shape{}, false, nil
-	}
-	shape = java.Shape{Bits: plainNumber(fields[0], maxBits), Hashes: int(plainNumber(fields[1], redisbits.MaxBitsPerKey))}
-	if shape.Bits == 0 || shape.Hashes == 0 {
-		return java.Shape{}, false, fmt.Errorf("%s: %w: its Redisson config has size %.30q and hashIterations %.30q; delete it and fill it again",
-			place.Name, bloomgate.ErrCorrupt, fields[0], fields[1])
-	}
-	// The other two only describe the filter, which works without them.
-	shape.Capacity = plainNumber(fields[2], math.MaxInt64)
-	if rate, err := strconv.ParseFloat(fields[3], 64); err == nil && rate > 0 && rate < 1 {
-		shape.Rate = rate
-	}
-	return shape, true, nil
-}
-
-// plainNumber is zero unless text is a number up to most, spelled as Redisson spells it.
-func plainNumber(text string, most uint64) uint64 {
-	n, err := strconv.ParseUint(text, 10, 64)
-	if err != nil || n > most || strconv.FormatUint(n, 10) != text {
-		return 0
-	}
-	return n
 }

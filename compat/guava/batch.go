@@ -1,4 +1,4 @@
-package guavafilter
+package guava
 
 import (
 	"slices"
@@ -18,11 +18,12 @@ const (
 	fewKeys = 2
 )
 
-// HasMany appends what Has would report for each key to dst.
-func HasMany[K java.Key](t *Table, typ java.Type, dst []bool, keys []K) []bool {
+// HasMany appends what Has would report for each key to dst, in order. On a filter that does
+// not fit in the processor's cache it is several times as fast.
+func (f *Filter[K]) HasMany(dst []bool, keys []K) []bool {
 	if len(keys) <= fewKeys {
 		for _, key := range keys {
-			dst = append(dst, t.Has(typ, java.ValueOf(key)))
+			dst = append(dst, f.Has(key))
 		}
 		return dst
 	}
@@ -31,26 +32,26 @@ func HasMany[K java.Key](t *Table, typ java.Type, dst []bool, keys []K) []bool {
 	for some := range slices.Chunk(keys, round) {
 		start := len(dst)
 		dst = dst[:start+len(some)]
-		t.hasRound(hashAll(digests[:], typ, some), dst[start:])
+		f.hasRound(hashAll(digests[:], f.keys, some), dst[start:])
 	}
 	return dst
 }
 
-// AddMany adds keys, and appends what Add would report for each to dst.
-func AddMany[K java.Key](t *Table, typ java.Type, dst []bool, keys []K) []bool {
+// AddMany adds keys and appends what Add would report for each to dst, in order.
+func (f *Filter[K]) AddMany(dst []bool, keys []K) []bool {
 	var buffer [round / 8]digest
 	dst = slices.Grow(dst, len(keys))
-	for some := range slices.Chunk(keys, min(len(buffer), round/t.shape.Hashes)) {
-		digests := hashAll(buffer[:], typ, some)
-		t.fetch(digests)
+	for some := range slices.Chunk(keys, min(len(buffer), round/f.shape.Hashes)) {
+		digests := hashAll(buffer[:], f.keys, some)
+		f.fetch(digests)
 		for _, d := range digests {
-			dst = append(dst, t.add(d))
+			dst = append(dst, f.add(d))
 		}
 	}
 	return dst
 }
 
-func hashAll[K java.Key](dst []digest, typ java.Type, keys []K) []digest {
+func hashAll[K Key](dst []digest, typ java.Type, keys []K) []digest {
 	for i, key := range keys {
 		dst[i] = hash(typ, java.ValueOf(key))
 	}
@@ -58,7 +59,7 @@ func hashAll[K java.Key](dst []digest, typ java.Type, keys []K) []digest {
 }
 
 // fetch asks for the line of every bit of some keys.
-func (t *Table) fetch(digests []digest) {
+func (t *table) fetch(digests []digest) {
 	var buffer [group]block.Digest
 	for _, d := range digests {
 		for first := 0; first < t.shape.Hashes; first += group {
@@ -73,7 +74,7 @@ func (t *Table) fetch(digests []digest) {
 
 // hasRound tests every key's first bit, then the second of those that passed, and so on. Half
 // of the bits are clear, so an absent key costs two misses on average and not one for each hash.
-func (t *Table) hasRound(digests []digest, found []bool) {
+func (t *table) hasRound(digests []digest, found []bool) {
 	var (
 		spots   [round]block.Digest
 		pending [round]uint16

@@ -1,15 +1,37 @@
-package guavafilter
+package guava
 
 import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/murmur3"
+	"golang.org/x/sys/cpu"
 
 	"github.com/bloomgate/bloomgate/internal/java"
 )
+
+// The ways to turn a hash into bit indexes, by their numbers in a file.
+const (
+	mitz32 = 0
+	mitz64 = 1
+)
+
+// table is a filter's bits, which only go from 0 to 1, atomically.
+type table struct {
+	header
+	words      []uint64
+	keys       java.Type
+	reciprocal uint64 // of shape.Bits, in units of 2⁻⁶⁴
+	// A key's bits are far apart, so two racing adds could each set some and both report added.
+	// They take turns at the lock that the key's hash picks.
+	locks [64]struct {
+		sync.Mutex
+		_ cpu.CacheLinePad
+	}
+}
 
 // digest is a key's MurmurHash3.
 type digest struct{ h1, h2 uint64 }
@@ -46,9 +68,9 @@ func funnel(dst []byte, t java.Type, v java.Value) []byte {
 }
 
 // index is the place of a key's bit number i.
-func (t *Table) index(d digest, i int) uint64 {
+func (t *table) index(d digest, i int) uint64 {
 	x := (d.h1 + uint64(i)*d.h2) & math.MaxInt64
-	if t.strategy == Mitz32 {
+	if t.strategy == mitz32 {
 		c := int32(d.h1) + int32(i+1)*int32(d.h1>>32)
 		x = uint64(c ^ c>>31)
 	}
@@ -60,21 +82,19 @@ func (t *Table) index(d digest, i int) uint64 {
 }
 
 // bit is 1 or 0.
-func (t *Table) bit(index uint64) uint64 {
+func (t *table) bit(index uint64) uint64 {
 	return atomic.LoadUint64(&t.words[index/64]) >> (index % 64) & 1
 }
 
 // firstClear is the number of a key's first clear bit, or Hashes if all are set.
-func (t *Table) firstClear(d digest) (i int) {
+func (t *table) firstClear(d digest) (i int) {
 	for i < t.shape.Hashes && t.bit(t.index(d, i)) == 1 {
 		i++
 	}
 	return i
 }
 
-func (t *Table) has(d digest) bool { return t.firstClear(d) == t.shape.Hashes }
-
-func (t *Table) add(d digest) (added bool) {
+func (t *table) add(d digest) (added bool) {
 	i := t.firstClear(d)
 	if i == t.shape.Hashes {
 		return false
@@ -89,14 +109,4 @@ func (t *Table) add(d digest) (added bool) {
 	}
 	lock.Unlock()
 	return added
-}
-
-// Has reports whether all bits of a key are set.
-func (t *Table) Has(keys java.Type, key java.Value) bool { return t.has(hash(keys, key)) }
-
-// Add sets the bits of a key, and reports whether any was clear.
-func (t *Table) Add(keys java.Type, key java.Value) (added bool) {
-	d := hash(keys, key)
-	t.fetch([]digest{d})
-	return t.add(d)
 }
