@@ -2,6 +2,7 @@ package interop
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -32,29 +33,45 @@ var (
 	newJars = &jars{profile: "new", peers: []string{"GuavaPeer", "RedissonPeer", "SpringPeer"}}
 )
 
+// build fetches the jars and compiles the peers, unless that was done from the same sources.
+func (j *jars) build(mvn, javac, target, classPath string) error {
+	sources := []string{"java/Peer.java"}
+	for _, peer := range j.peers {
+		sources = append(sources, "java/"+peer+".java")
+	}
+	digest := sha256.New()
+	for _, path := range append(sources, "java/pom.xml") {
+		digest.Write(must(os.ReadFile(path)))
+	}
+	stamp := filepath.Join(target, fmt.Sprintf("built-%x", digest.Sum(nil)))
+	if _, err := os.Stat(stamp); err == nil {
+		return nil
+	}
+	if err := os.RemoveAll(target); err != nil { // it may hold the jars of other versions
+		return err
+	}
+	for _, cmd := range []*exec.Cmd{
+		exec.Command(mvn, "--quiet", "--batch-mode", "--file", "java", "-P", j.profile,
+			"dependency:copy-dependencies", "-DoutputDirectory="+target),
+		exec.Command(javac, append([]string{"-proc:none", "-cp", classPath, "-d", target}, sources...)...),
+	} {
+		cmd.Env = append(cmd.Environ(), "JDK_JAVA_OPTIONS="+quickStart+" "+os.Getenv("JDK_JAVA_OPTIONS"))
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
+		}
+	}
+	return os.WriteFile(stamp, nil, 0o666)
+}
+
 // start leaves a JVM running, which ends when this process does and its input closes.
 func (j *jars) start(mvn, javac, java string) error {
 	target, err := filepath.Abs(filepath.Join("java", "target", j.profile))
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(target); err != nil { // it may hold the jars of other versions
-		return err
-	}
 	classPath := target + string(os.PathListSeparator) + filepath.Join(target, "*")
-	compile := []string{"-proc:none", "-cp", classPath, "-d", target, "java/Peer.java"}
-	for _, peer := range j.peers {
-		compile = append(compile, "java/"+peer+".java")
-	}
-	for _, cmd := range []*exec.Cmd{
-		exec.Command(mvn, "--quiet", "--batch-mode", "--file", "java", "-P", j.profile,
-			"dependency:copy-dependencies", "-DoutputDirectory="+target),
-		exec.Command(javac, compile...),
-	} {
-		cmd.Env = append(cmd.Environ(), "JDK_JAVA_OPTIONS="+quickStart+" "+os.Getenv("JDK_JAVA_OPTIONS"))
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
-		}
+	if err := j.build(mvn, javac, target, classPath); err != nil {
+		return err
 	}
 	log, err := os.Create(filepath.Join(target, "jvm.log"))
 	if err != nil {
@@ -168,7 +185,7 @@ func allFound[K key](t *testing.T, who string, keys []K, answers []bool) {
 	}
 }
 
-// must is for Go's calls that fail only if Redis does.
+// must is for Go's calls that fail only if Redis or the disk does.
 func must[V any](v V, err error) V {
 	if err != nil {
 		panic(err)

@@ -26,10 +26,13 @@ func connect(p peer, addrs []string) redis.UniversalClient {
 	return client
 }
 
-// onEachRedis runs a test against one server and against a cluster.
-func onEachRedis(t *testing.T, test func(t *testing.T, addrs []string)) {
-	t.Run("standalone", func(t *testing.T) { test(t, []string{testenv.Redis(t).Addr}) })
-	t.Run("cluster", func(t *testing.T) { test(t, testenv.Redis7.Cluster(t).Addrs) })
+func TestStandalone(t *testing.T) { testInRedis(t, []string{testenv.Redis(t).Addr}) }
+
+func TestCluster(t *testing.T) { testInRedis(t, testenv.Redis7.Cluster(t).Addrs) }
+
+func testInRedis(t *testing.T, addrs []string) {
+	t.Run("Redisson", func(t *testing.T) { testRedisson(t, addrs) })
+	t.Run("Spring", func(t *testing.T) { testSpring(t, addrs) })
 }
 
 // writeAtOnce has both sides add at the same time, round after round. In each round a third of

@@ -34,31 +34,29 @@ func (r redissonPair) run(name string, test func(r redissonPair)) {
 	})
 }
 
-func TestRedisson(t *testing.T) {
-	onEachRedis(t, func(t *testing.T, addrs []string) {
-		for _, version := range []struct {
-			name         string
-			jars         *jars
-			defaultCodec redisson.Codec
-		}{
-			{"3.15.0", oldJars, redisson.MarshallingCodec},
-			{"4.8.0", newJars, redisson.Kryo5Codec},
-		} {
-			t.Run(version.name, func(t *testing.T) {
-				p := version.jars.use(t, "RedissonPeer")
-				r := redissonPair{p, connect(p, addrs), version.defaultCodec, version.jars == oldJars}
-				if len(addrs) == 1 {
-					testCodecs(r)
-					r.run("sizing", testRedissonSizing)
-				} else { // a codec's bytes do not depend on the server
-					testCodec(r, "", r.defaultCodec, texts())
-				}
-				r.run("both write at once", testRedissonAtOnce)
-				r.run("expire and delete", testRedissonLifetime)
-				r.run("Java starts again", testRedissonRestart)
-			})
-		}
-	})
+func testRedisson(t *testing.T, addrs []string) {
+	for _, version := range []struct {
+		name         string
+		jars         *jars
+		defaultCodec redisson.Codec
+	}{
+		{"3.15.0", oldJars, redisson.MarshallingCodec},
+		{"4.8.0", newJars, redisson.Kryo5Codec},
+	} {
+		t.Run(version.name, func(t *testing.T) {
+			p := version.jars.use(t, "RedissonPeer")
+			r := redissonPair{p, connect(p, addrs), version.defaultCodec, version.jars == oldJars}
+			if len(addrs) == 1 {
+				testCodecs(r)
+				r.run("sizing", testRedissonSizing)
+			} else { // a codec's bytes do not depend on the server
+				testCodec(r, "", r.defaultCodec, texts())
+			}
+			r.run("both write at once", testRedissonAtOnce)
+			r.run("expire and delete", testRedissonLifetime)
+			r.run("Java starts again", testRedissonRestart)
+		})
+	}
 }
 
 func testCodecs(r redissonPair) {

@@ -12,19 +12,18 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/compat/javabitmap"
+	"github.com/bloomgate/bloomgate/internal/settest"
 )
 
-func TestSpring(t *testing.T) {
-	onEachRedis(t, func(t *testing.T, addrs []string) {
-		p := newJars.use(t, "SpringPeer")
-		client := connect(p, addrs)
-		for serializer, wrong := range map[javabitmap.KeySerializer]javabitmap.KeySerializer{
-			javabitmap.StringSerializer: javabitmap.JDKSerializer,
-			javabitmap.JDKSerializer:    javabitmap.StringSerializer,
-		} {
-			t.Run(string(serializer), func(t *testing.T) { testBitmap(p.in(t), client, serializer, wrong) })
-		}
-	})
+func testSpring(t *testing.T, addrs []string) {
+	p := newJars.use(t, "SpringPeer")
+	client := connect(p, addrs)
+	for serializer, wrong := range map[javabitmap.KeySerializer]javabitmap.KeySerializer{
+		javabitmap.StringSerializer: javabitmap.JDKSerializer,
+		javabitmap.JDKSerializer:    javabitmap.StringSerializer,
+	} {
+		t.Run(string(serializer), func(t *testing.T) { testBitmap(p.in(t), client, serializer, wrong) })
+	}
 }
 
 // testBitmap has each side make a bitmap of the same keys, and then use the other's.
@@ -45,12 +44,17 @@ func testBitmap(p peer, client redis.UniversalClient, serializer, wrong javabitm
 	}
 	same(t, "add", members, must(ours.Add(ctx, members...)), addedInJava)
 
-	// They are compared in Redis, as each has nearly 256 MiB.
-	a, b, difference := serializer.Key(byJava), serializer.Key(byGo), serializer.Key("{白名单😀}")
-	defer client.Del(ctx, a, b, difference)
-	must(client.BitOpXor(ctx, difference, a, b).Result())
-	if must(client.BitPos(ctx, difference, 1).Result()) >= 0 || must(client.StrLen(ctx, a).Result()) != must(client.StrLen(ctx, b).Result()) {
-		t.Error("the bitmaps differ")
+	// Each has nearly 256 MiB, too much to compare. They are the same if neither has more bits than
+	// its adds reported, and each side finds every member in the other's.
+	a, b := serializer.Key(byJava), serializer.Key(byGo)
+	defer client.Del(ctx, a, b)
+	for _, key := range []string{a, b} {
+		if got, want := must(client.BitCount(ctx, key, nil).Result()), settest.Count(addedInJava); got != int64(want) {
+			t.Errorf("%q has %d bits set, want %d", key, got, want)
+		}
+	}
+	if must(client.StrLen(ctx, a).Result()) != must(client.StrLen(ctx, b).Result()) {
+		t.Error("the bitmaps differ in length")
 	}
 
 	theirs := must(javabitmap.Open(ctx, client, byJava, serializer))
