@@ -29,7 +29,10 @@ func SystemClock() Clock {
 func (f *Filter) UseSystemClock() { f.setClock(nil) }
 
 func (f *Filter) setClock(clock Clock) {
-	if f.clock, f.wall = clock, clock; clock != nil || f.spec.Window == 0 {
+	if f.spec.Window == 0 {
+		clock = func() int64 { return 0 }
+	}
+	if f.clock, f.wall = clock, clock; clock != nil {
 		return
 	}
 	f.clock, f.wall = SystemClock(), wallClock
@@ -54,13 +57,6 @@ func (f *Filter) now() int64 {
 		}
 	}
 	return now + lead
-}
-
-func (f *Filter) wallTime() int64 {
-	if f.spec.Window == 0 {
-		return 0
-	}
-	return f.wall()
 }
 
 // expired is a stored filter that had nothing left when it was read. The wall clock may have

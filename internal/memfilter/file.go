@@ -11,7 +11,7 @@ import (
 // WriteTo writes the filter as a file. Adds may go on meanwhile: every one that ended before
 // the call is in the file.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) {
-	now, wall := f.now(), f.wallTime()
+	now, wall := f.now(), f.wall()
 	parts := f.live(now)
 	// Stages are never dated back for a wall clock that is behind: it may be the wrong one.
 	header := filterfile.Header{Spec: f.spec, Stages: f.dated(parts, max(wall-now, 0)), Lead: max(now-wall, 0)}

@@ -121,7 +121,7 @@ func (f *Filter) Stages() ([]stage.Stage, []*block.Table) {
 	for i, p := range parts {
 		tables[i] = p.table
 	}
-	return f.dated(parts, f.wallTime()-now), tables
+	return f.dated(parts, f.wall()-now), tables
 }
 
 func stagesOf(parts []*part) []stage.Stage {

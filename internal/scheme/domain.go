@@ -28,7 +28,7 @@ const (
 type domainRule struct{ subdomains bool }
 
 func newDomainRule(o options) (Rule, error) {
-	r, maxTried := domainRule{o.has("subdomains")}, 1+maxDepth
+	r, maxTried := domainRule{o["subdomains"] != ""}, 1+maxDepth
 	if r.subdomains {
 		maxTried = maxDepth
 	}

@@ -20,7 +20,7 @@ const usualAddress = 128
 type emailRule struct{ subdomains bool }
 
 func newEmailRule(o options) (Rule, error) {
-	r, maxTried := emailRule{o.has("subdomains")}, 2
+	r, maxTried := emailRule{o["subdomains"] != ""}, 2
 	if r.subdomains {
 		maxTried = 1 + maxDepth
 	}

@@ -25,7 +25,7 @@ func (r Rule) Stored(dst *spell.Spellings, key string) error {
 	if r.stored != nil {
 		return r.stored(dst, key)
 	}
-	return addOnly(dst, key, r.append)
+	return r.Tried(dst, key)
 }
 
 // Tried implements spell.Rule.
@@ -33,11 +33,7 @@ func (r Rule) Tried(dst *spell.Spellings, key string) error {
 	if r.tried != nil {
 		return r.tried(dst, key)
 	}
-	return addOnly(dst, key, r.append)
-}
-
-func addOnly(dst *spell.Spellings, key string, spelling func([]byte, string) ([]byte, error)) error {
-	text, err := spelling(dst.Text, key)
+	text, err := r.append(dst.Text, key)
 	if err == nil {
 		dst.Text = text
 		dst.End()

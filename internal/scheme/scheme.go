@@ -21,13 +21,8 @@ type row struct {
 	rule    func(options) (Rule, error)
 }
 
-// options holds the options that were given, as the table writes them, with their values.
+// options holds the options that were given, as the table writes them, with their values or "on".
 type options map[string]string
-
-func (o options) has(option string) bool {
-	_, ok := o[option]
-	return ok
-}
 
 // What a rule stores is part of the file format. A change to any spelling is a new row, just
 // below the scheme's last; the old one stays, for the filters that name it.
@@ -89,8 +84,8 @@ func Find(scheme string) (Rule, error) {
 	}
 	var suffix string
 	for _, option := range r.options {
-		if given.has(option) {
-			suffix += " " + option + given[option]
+		if value := given[option]; value != "" {
+			suffix += " " + option + strings.TrimSuffix(value, "on")
 		}
 	}
 	if r.name != "raw" {
@@ -139,10 +134,10 @@ func (r row) parse(words []string) (options, error) {
 			return nil, fmt.Errorf("%s needs a value after an equals sign", name)
 		case !valued && hasValue:
 			return nil, fmt.Errorf("%s takes no value: give it alone or leave it out", name)
-		case given.has(option):
+		case given[option] != "":
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
-		given[option] = strings.ToUpper(value)
+		given[option] = cmp.Or(strings.ToUpper(value), "on")
 	}
 	return given, nil
 }

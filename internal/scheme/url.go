@@ -18,7 +18,7 @@ var errRelative = errors.New("it is not a whole URL: it must start with a scheme
 type urlSpeller struct{ dropTracking bool }
 
 func newURLRule(o options) (Rule, error) {
-	return Rule{append: urlSpeller{o.has("drop-tracking")}.append}, nil
+	return Rule{append: urlSpeller{o["drop-tracking"] != ""}.append}, nil
 }
 
 func (s urlSpeller) append(dst []byte, key string) ([]byte, error) {

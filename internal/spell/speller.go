@@ -109,10 +109,11 @@ func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err err
 		return len(keys), nil
 	}
 	for i, key := range keys {
-		if s.Integers {
-			err = s.appendInteger(b, key)
-		} else {
+		var value uint64
+		if !s.Integers {
 			err = s.appendSpelled(b, use, key)
+		} else if value, err = integer(key); err == nil {
+			b.Digests = append(b.Digests, s.Hasher.Integer(value))
 		}
 		if err != nil {
 			return i, Invalid(key, err)
@@ -160,14 +161,6 @@ func (s Speller) appendSpelled(b *Batch, use Use, key string) (err error) {
 	}
 	b.ends = append(b.ends, len(b.Digests))
 	return nil
-}
-
-func (s Speller) appendInteger(b *Batch, key string) error {
-	value, err := integer(key)
-	if err == nil {
-		b.Digests = append(b.Digests, s.Hasher.Integer(value))
-	}
-	return err
 }
 
 // integer reads a decimal key. A negative one gives its two's complement.

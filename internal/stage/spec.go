@@ -4,6 +4,7 @@
 package stage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -123,7 +124,7 @@ func (s Spec) CheckMerge(other Spec) error {
 	}
 	switch {
 	case s.Scheme != other.Scheme || s.Tries != other.Tries:
-		return differ("the scheme", schemeName(s.Scheme), schemeName(other.Scheme))
+		return differ("the scheme", cmp.Or(s.Scheme, "raw"), cmp.Or(other.Scheme, "raw"))
 	case s.IntegerKeys != other.IntegerKeys:
 		return fmt.Errorf("%w: one has integer keys and the other has not", errs.Incompatible)
 	case s.Counting != other.Counting:
@@ -142,11 +143,4 @@ func (s Spec) CheckMerge(other Spec) error {
 		return fmt.Errorf("%w: one grows and the other does not; build both the same way", errs.Incompatible)
 	}
 	return nil
-}
-
-func schemeName(scheme string) string {
-	if scheme == "" {
-		return "raw"
-	}
-	return scheme
 }
