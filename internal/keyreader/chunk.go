@@ -18,7 +18,7 @@ type Chunk struct {
 	// Keys are in input order. There may be none, and a row may hold several.
 	Keys []string
 	// Header is a table's header row with its line end, to be printed before Rows. It is set
-	// on the table's first chunk, unless the table before had the same one.
+	// on the first chunk of the first table.
 	Header string
 	// Invalid lists the lines that SkipInvalid passed over. It is set for the ordered steps.
 	Invalid []*LineError
@@ -28,7 +28,8 @@ type Chunk struct {
 	lines     int    // in data
 	before    int64  // lines of the input before data
 	empty     int
-	emptyLine row     // the first one; its end is 0 if there is none
+	keyless   []row   // in order, if the options want them printed
+	emptyLine bool    // keyless is just the first empty line of a raw list
 	faults    []fault // in no order
 	made      []byte  // keys that are not in data as they stand
 	kept      []row   // the buffers of Rows
@@ -69,10 +70,29 @@ func (c *Chunk) Unanimous(keep []bool) {
 
 // Rows is the text of the rows that hold a key i with keep[i], each once and with its line end.
 // Adjacent rows are copied together, and a single run not at all. It is valid until the next call.
-func (c *Chunk) Rows(keep []bool) []byte {
+func (c *Chunk) Rows(keep []bool) []byte { return c.textOf(c.keptRows(keep)) }
+
+// RowsAndKeyless is like Rows, but also has the rows that hold no key, each in its place: those
+// of a table or of JSON Lines whose key is empty or missing, and the first empty line of a raw
+// list, as awk would, unless the keys were spelled for a check. It needs [Options.PrintsRows].
+func (c *Chunk) RowsAndKeyless(keep []bool) []byte {
+	kept := c.keptRows(keep)
+	i := len(kept)
+	kept = append(kept, c.keyless...)
+	for j := len(c.keyless); j > 0; { // merged from the end, in place
+		if i > 0 && kept[i-1].start > c.keyless[j-1].start {
+			kept[i+j-1], i = kept[i-1], i-1
+		} else {
+			kept[i+j-1], j = c.keyless[j-1], j-1
+		}
+	}
+	return c.textOf(kept)
+}
+
+func (c *Chunk) textOf(rows []row) []byte {
 	out := c.printed[:0]
 	var start, end int32 // the run that is yet to be copied
-	for _, r := range c.keptRows(keep) {
+	for _, r := range rows {
 		if r.start > end {
 			out = append(out, c.data[start:end]...)
 			start = r.start
@@ -86,29 +106,24 @@ func (c *Chunk) Rows(keep []bool) []byte {
 	return c.printed
 }
 
-// RowsAndKeyless is like Rows, but also has the rows that hold no key, each in its place. Of a
-// raw list's empty lines it has the first, as awk would. It needs [Options.PrintsRows].
-func (c *Chunk) RowsAndKeyless(keep []bool) []byte { return c.Rows(keep) }
-
 // keptRows does not branch on keep, which is often a coin toss.
 func (c *Chunk) keptRows(keep []bool) []row {
-	c.kept = slices.Grow(c.kept[:0], len(c.rows)+1)
+	c.kept = slices.Grow(c.kept[:0], len(c.rows)+len(c.keyless))
 	kept, n := c.kept[:len(c.rows)], 0
 	for i, wanted := range keep[:len(c.rows)] {
 		kept[n] = c.rows[i]
 		n += block.One(wanted)
 	}
-	if c.emptyLine.end == 0 {
-		return kept[:n]
-	}
-	at, _ := slices.BinarySearchFunc(kept[:n], c.emptyLine, func(a, b row) int { return cmp.Compare(a.start, b.start) })
-	return slices.Insert(kept[:n], at, c.emptyLine)
+	return kept[:n]
 }
 
 // Spell makes batch hold the digests of Keys, and takes out of Keys those that s refuses, as
 // invalid lines. Without SkipInvalid it also takes out all that follow. It is for the parallel step.
 func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 	batch.Reset()
+	if use == spell.ToCheck && c.emptyLine { // it would pass for a key that is not listed
+		c.keyless = c.keyless[:0]
+	}
 	kept := 0
 	for next := 0; next < len(c.Keys); {
 		n, err := s.Append(batch, use, c.Keys[next:])
@@ -136,7 +151,7 @@ func (c *Chunk) reset() {
 	}
 	*c = Chunk{
 		Keys: c.Keys[:0], data: c.data[:0], rows: c.rows[:0],
-		faults: c.faults[:0], made: c.made[:0], kept: c.kept, printed: c.printed,
+		keyless: c.keyless[:0], faults: c.faults[:0], made: c.made[:0], kept: c.kept, printed: c.printed,
 	}
 }
 
@@ -169,9 +184,17 @@ func (c *Chunk) refuse(value string, r row, cause error) {
 	c.faults = append(c.faults, fault{r.line, spell.Invalid(value, cause)})
 }
 
+// addKeyless counts a row that holds no key.
+func (c *Chunk) addKeyless(r row) {
+	if c.empty++; c.part.options.PrintsRows {
+		c.keyless = append(c.keyless, r)
+	}
+}
+
+// addEmptyLine counts an empty line of a raw list.
 func (c *Chunk) addEmptyLine(r row) {
-	if c.empty++; c.emptyLine.end == 0 {
-		c.emptyLine = r
+	if c.empty++; c.part.options.PrintsRows && !c.emptyLine {
+		c.keyless, c.emptyLine = append(c.keyless, r), true
 	}
 }
 

@@ -18,26 +18,35 @@ type dialect struct {
 	padded    bool // spaces after a separator belong to it
 }
 
+// A frame is where a row ends, and how it is quoted.
+type frame struct {
+	length    int
+	malformed bool // it has a stray quote, and ends with its first line
+	open      bool // that quote may yet be closed by a later line
+	padded    bool // the dialect is, or a quoted cell has spaces before it
+}
+
 // frame finds the end of the first row in lines, so that rows can be parsed on many cores. A row
-// with a stray quote ends with its first line, where a lenient parser would swallow the rows after
-// it. n is 0 if a quoted cell is still open at the end.
-func (d dialect) frame(lines string) (n int, wellFormed bool) {
-	firstLine := strings.IndexByte(lines, '\n') + 1
+// with a stray quote ends with its first line, where a lenient parser would swallow the rows after it.
+func (d dialect) frame(lines string) frame {
+	firstLine, padded := strings.IndexByte(lines, '\n')+1, d.padded
 	for at, end := 0, firstLine; ; {
 		i := strings.IndexByte(lines[at:end], '"')
 		if i < 0 {
-			return end, true
+			return frame{length: end, padded: padded}
 		}
 		before := lines[:at+i]
 		if d.padded {
 			before = strings.TrimRightFunc(before, unicode.IsSpace)
+		} else if bare := strings.TrimRight(before, " "); bare != before && bare != "" && bare[len(bare)-1] == d.separator && d.canBePadded() {
+			before, padded = bare, true
 		}
 		if at += i + 1; before != "" && before[len(before)-1] != d.separator {
 			continue // inside a cell, as in ="042"
 		}
 		for {
 			if i = strings.IndexByte(lines[at:], '"'); i < 0 {
-				return 0, false
+				return frame{length: firstLine, malformed: true, open: true}
 			}
 			if at += i + 1; lines[at] != '"' {
 				break
@@ -45,13 +54,15 @@ func (d dialect) frame(lines string) (n int, wellFormed bool) {
 			at++
 		}
 		if c := lines[at]; c != d.separator && c != '\n' && c != '\r' {
-			return firstLine, false
+			return frame{length: firstLine, malformed: true}
 		}
 		if at >= end {
 			end = at + strings.IndexByte(lines[at:], '\n') + 1
 		}
 	}
 }
+
+func (d dialect) canBePadded() bool { return d.separator != '\t' && d.separator != ' ' }
 
 func (d dialect) whole(lines string) int {
 	for at := 0; ; {
@@ -60,11 +71,11 @@ func (d dialect) whole(lines string) int {
 			return len(lines)
 		}
 		at += strings.LastIndexByte(lines[at:at+i], '\n') + 1
-		n, _ := d.frame(lines[at:])
-		if n == 0 {
+		f := d.frame(lines[at:])
+		if f.open {
 			return at
 		}
-		at += n
+		at += f.length
 	}
 }
 
@@ -78,20 +89,18 @@ type rowParser struct {
 
 // next parses the first row in lines. The list of cells is valid until the next call.
 func (p *rowParser) next(lines string) (text string, cells []string, err error) {
-	n, wellFormed := p.frame(lines)
-	if n == 0 {
-		n = strings.IndexByte(lines, '\n') + 1
-	}
-	text = lines[:n]
+	f := p.frame(lines)
+	text = lines[:f.length]
 	switch {
-	case !wellFormed && p.separator != '\t': // databases write TSV with no quoting at all
+	case f.malformed && p.separator != '\t': // databases write TSV with no quoting at all
 		return text, nil, errQuote
-	case wellFormed && strings.IndexByte(text, '"') >= 0:
+	case !f.malformed && strings.IndexByte(text, '"') >= 0:
 		if p.quoted == nil {
 			p.quoted = csv.NewReader(&p.source)
-			p.quoted.Comma, p.quoted.TrimLeadingSpace = rune(p.separator), p.padded
+			p.quoted.Comma = rune(p.separator)
 			p.quoted.FieldsPerRecord, p.quoted.LazyQuotes, p.quoted.ReuseRecord = -1, true, true
 		}
+		p.quoted.TrimLeadingSpace = f.padded
 		p.source.Reset(text)
 		cells, err = p.quoted.Read()
 		return text, cells, err

@@ -2,6 +2,8 @@ package keyreader_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,8 +32,25 @@ var readable = []struct {
 	{"nothing", options{}, "", "", 0},
 	{"only a BOM", options{}, "\uFEFF", "", 0},
 	{"line ends", options{}, "a\r\nb\n\n\r\nc", "a|b|c", 2},
-	{"raw keeps every other byte", options{}, "\uFEFF a \n# b\n\uFEFFc\n\xff\x00\nd\re\r\r\n", " a |# b|\uFEFFc|\xff\x00|d\re\r", 0},
-	{"raw rows are lines", options{}, "a,b\n1,2\n{\"a\":1}\n", `a,b|1,2|{"a":1}`, 0},
+	{"raw keeps spaces and #", options{}, "\uFEFF a \n# b\nd\re\r\r\n", " a |# b|d\re\r", 0},
+	{"whole lines hold any byte", options{Column: "0"}, "\xff\x00\na\uFEFFb\n", "\xff\x00|a\uFEFFb", 0},
+	{"whole lines, confirmed", options{Column: "0"}, "a,b\n1,2\n{\"a\":1}\n", `a,b|1,2|{"a":1}`, 0},
+	{"whole lines of XML, confirmed", options{Column: "0"}, "<a>1</a>\n", `<a>1</a>`, 0},
+	{"printed rows of a table", options{PrintsRows: true}, "a,b\n1,2\n", "a,b|1,2", 0},
+	{"printed lines of JSON", options{PrintsRows: true}, "{\"a\":1,\"b\":\"x\"}\n", `{"a":1,"b":"x"}`, 0},
+	{"printed lines of HTML", options{PrintsRows: true}, "<html>\n</html>\n", "<html>|</html>", 0},
+	{"printed lines with a stray byte", options{PrintsRows: true}, "caf\xe9\n", "caf\xe9", 0},
+	{"printed lines with stray quotes", options{PrintsRows: true}, "He said\n\"Yes\nno\"\n", `He said|"Yes|no"`, 0},
+	{"joined lists with marks", options{}, "\uFEFFalpha\nbeta\n\uFEFF\uFEFFalpha\n\uFEFF\n\uFEFF张\n", "alpha|beta|alpha|张", 1},
+	{"joined UTF-16 lists", options{}, "\xff\xfea\x00\n\x00\xff\xfeb\x00\n\x00", "a|b", 0},
+	{"sentences", options{}, "Well, yes\nNo, not 1\nIn 2020, it rained\n", "Well, yes|No, not 1|In 2020, it rained", 0},
+	{"a few URLs with commas", options{}, "http://a.example/1,2\nhttp://a.example/\nhttp://a.example/1,2,3\n", "http://a.example/1,2|http://a.example/|http://a.example/1,2,3", 0},
+	{"a log with milliseconds", options{}, strings.Repeat("2026-01-02 03:04:05,678 INFO up\n", 3), strings.Repeat("2026-01-02 03:04:05,678 INFO up|", 3), 0},
+	{"a web log", options{}, strings.Repeat("127.0.0.1 - - \"GET /\" 200 \"Mozilla/5.0 (X11; Linux x86_64) (KHTML, like Gecko)\"\n", 3),
+		strings.Repeat(`127.0.0.1 - - "GET /" 200 "Mozilla/5.0 (X11; Linux x86_64) (KHTML, like Gecko)"|`, 3), 0},
+	{"keys of several parts", options{}, "user:1\nuser:2\n", "user:1|user:2", 0},
+	{"message ids", options{}, "<a@example.com>\n<b@example.com>\n", "<a@example.com>|<b@example.com>", 0},
+	{"a word that starts like ORC", options{}, "ORC\nORCHID\n", "ORC|ORCHID", 0},
 	{"joined gzip files", options{}, gzipped("a\n") + gzipped("b\n"), "a|b", 0},
 	{"zstd after a skippable frame", options{}, "\x50\x2a\x4d\x18\x01\x00\x00\x00x" + zstandard("a\n"), "a", 0},
 	{"a BOM overrules the option", options{Encoding: "gbk"}, "\uFEFF张\n", "张", 0},
@@ -63,7 +82,7 @@ var readable = []struct {
 	{"an exact heading wins", options{Column: "ID"}, "id,ID\n1,2\n", "2", 0},
 	{"commented header", options{Scheme: "id", Column: "id"}, "# made today\n# id,url\n7,x\n# end\n", "7", 0},
 	{"one column", options{Column: "name"}, "Name\nLee, Ann\n\"Ray, Bob\"\nName\n", "Lee, Ann|Ray, Bob|Name", 0},
-	{"empty cells", options{Column: "b"}, "a,b\n1,#N/A\n2,\n3, \n4\n5,x\n", "x", 4},
+	{"empty cells", options{Column: "b"}, "a,b\n1,#N/A\n2,\n3, \n\n5,x\n", "x", 4},
 	{"cells kept as text", options{Column: "b"}, "a,b\n=\"1\",=\"042\"\n2,\"=\"\"043\"\"\"\n", "042|043", 0},
 	{"raw cells keep their spaces", options{Column: "b"}, "a,b\n1, x \n", " x ", 0},
 	{"a title as wide as the header", options{Scheme: phones, Column: "phone"}, "Exported,today\nname,phone\nAnn,13800138000\n", "13800138000", 0},
@@ -71,6 +90,17 @@ var readable = []struct {
 	{"another separator inside quotes", options{Column: "1"}, "u1,\"Agent (X11; Linux)\"\n", "u1", 0},
 	{"GB18030 with its mark", options{}, "\x84\x31\x95\x33" + encoded(gbk, "张伟\n"), "张伟", 0},
 	{"joined tables", options{Column: "b"}, "a,b\n1,x\na,b\n2,y\n", "x|y", 0},
+	{"joined tables with marks", options{Column: "id"}, "\uFEFFid,name\n1,a\n\uFEFF\"ID\",Name\n2,b\n", "1|2", 0},
+	{"quoted cells after a space", options{Column: "value"},
+		"# feed\n#\n# \"id\",\"value\",\"tags\"\n\"1\", \"bad.example\", \"one\"\n\"2\", \"worse.test\", \"one,two\"\n# rows: 2\n", "bad.example|worse.test", 0},
+	{"quoted cells after a space, by number", options{Column: "2"}, "\"1\", \"a, b\"\n\"2\", \"c\nd\"\n", "a, b|c\nd", 0},
+	{"a space after every comma, by number", options{Column: "2"}, "1, a\n2, b\n", "a|b", 0},
+	{"a comma and a quote inside quotes", options{Column: "a"}, "a,b\n x,\"say, \"\"hi\"\"\"\n", " x", 0},
+	{"a lone # above the header", options{Scheme: "ip", Column: "1"}, "#\n#  ranges\n#\nfirst\tbits\n192.0.2.0\t24\n", "192.0.2.0", 0},
+	{"the only column, of words", options{Column: "1"}, "ann\n\"Lee Ann\"\nYQ==\n", "ann|Lee Ann|YQ==", 0},
+	{"the only column, of URLs", options{Column: "1"}, "http://a.example:81/?a=b\n", "http://a.example:81/?a=b", 0},
+	{"the only column, of IPv6", options{Scheme: "ip", Column: "1"}, "2001:db8::1\n", "2001:db8::1", 0},
+	{"a separator that sep= names", options{Column: "1"}, "sep=:\nAFE5:12\n", "AFE5", 0},
 	{"GBK heading", options{Scheme: phones, Column: "手机", Encoding: "GB2312"}, encoded(gbk, "姓名,手机\n张伟,13800138000\n"), "13800138000", 0},
 	{"GBK in another column", options{Scheme: phones, Column: "phone"}, encoded(gbk, "name,phone\n张伟,13800138000\n"), "13800138000", 0},
 	{"by number, raw", options{Column: "2"}, "a,b\n1,x\n", "b|x", 0},
@@ -112,9 +142,27 @@ var refused = []struct {
 	{"bad key", options{Scheme: "id"}, "1\n\n# x\nten\n", `in:4: invalid key "ten"`, true},
 	{"GBK", options{Scheme: "text"}, encoded(gbk, "a\n张伟\n"), `in:2: invalid key "\xd5\xc5ΰ": it is not UTF-8 text; name the file's encoding, such as --encoding gbk`, true},
 	{"wrong encoding", options{Encoding: "gbk"}, "a\n\x81\n", "in:2: invalid key \"\uFFFD\": it has bytes that are not valid", true},
-	{"unknown encoding", options{Encoding: "ansi"}, "a\n", `--encoding "ansi" is unknown`, false},
+	{"unknown encoding", options{Encoding: "ansi"}, "a\n", `the encoding "ansi" is unknown; try --encoding gbk`, false},
 	{"bare UTF-16", options{Scheme: "text"}, encoded(utf16Bare, "张伟\r\n王芳\r\n"), "--encoding utf-16le", false},
 	{"bare UTF-16 table", options{Column: "b"}, encoded(utf16Bare, "a,b\n1,2\n"), "--encoding utf-16le", false},
+	{"bare UTF-16, raw", options{}, encoded(utf16Bare, "ann\r\nbob\r\n"), "--encoding utf-16le", false},
+	{"bare UTF-16, printed", options{PrintsRows: true}, encoded(utf16Bare, "张伟\n王芳\n"), "--encoding utf-16le", false},
+	{"GBK, raw", options{}, encoded(gbk, "a\n张伟\n"), "--encoding gbk", true},
+	{"Latin-1 far down a raw list", options{}, strings.Repeat("key\n", 100_000) + "caf\xe9\n" + strings.Repeat("key\n", 99), "in:100001: invalid key", true},
+	{"GBK in a raw cell", options{Column: "b"}, encoded(gbk, "a,b\n1,张伟\n"), "--encoding gbk", true},
+	{"joined where a line end lacked", options{}, "\uFEFFalpha\nbeta\uFEFFgamma\n", "in:2: invalid key \"beta\\ufeffgamma\": it holds a byte order mark", true},
+	{"Arrow", options{}, "ARROW1\x00\x00\xff\xff\xff\xff", "Arrow file", false},
+	{"Avro", options{Column: "0"}, "Obj\x01\x04\x14avro.codec", "Avro file", false},
+	{"SQLite", options{Column: "1"}, "SQLite format 3\x00\x10\x00\x01\x01\x00\x40\x20\x20\x00\x00\x00\x00", "not text", false},
+	{"an HTML page", options{}, "\n<!DOCTYPE html>\n<html>\n<h1>\nUnavailable\n", "HTML or XML", false},
+	{"an HTML page, for text", options{Scheme: "text"}, "<HTML><head><title>502 Bad Gateway</title>\r\n", "HTML or XML", false},
+	{"an HTML page, for whole lines", options{Column: "0"}, "<html lang=en>\n", "HTML or XML", false},
+	{"an HTML page, for a column", options{Column: "1", PrintsRows: true}, "<!doctype html>\n", "HTML or XML", false},
+	{"a piece of HTML", options{}, "<h1>Not Found</h1>\n", "HTML or XML", false},
+	{"an XML error", options{Scheme: "domain"}, "<?xml version=\"1.0\"?>\n<Error>\n", "HTML or XML", false},
+	{"XML with no declaration", options{}, "<keys>\n  <key>a</key>\n</keys>\n", "--column 0", false},
+	{"a hosts file, raw", options{}, "# ads\n127.0.0.1\tlocalhost\n0.0.0.0 ads.example # x\n", "--scheme domain", false},
+	{"an adblock list, raw", options{}, "! ads\n||ads.example^\n", "--scheme domain", false},
 	{"old Mac, raw", options{}, "a\rb\r", "CR alone", true},
 	{"xls", options{}, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00\x00", "legacy Excel file (.xls)", false},
 	{"xz", options{}, "\xfd7zXZ\x00\x00", "xz -dc", false},
@@ -128,6 +176,27 @@ var refused = []struct {
 
 	{"table for a list", options{Scheme: phones}, "Blocked\nname;phone\nAnn;13800138000\n", `columns "name", "phone"; choose one with --column`, false},
 	{"table for text", options{Scheme: "text"}, "id,name\n1,Ann\n2,Bob\n", `columns "id", "name"`, false},
+	{"table for a raw list", options{}, "name,city\nAnn,Rome\n", `columns "name", "city"; choose one with --column NAME, or whole lines with --column 0`, false},
+	{"one row, raw", options{}, "1;Ann\n", "it is a table", false},
+	{"one row, for text", options{Scheme: "text"}, "1,Ann\n", "it is a table", false},
+	{"ragged TSV, raw", options{}, "1\ta\n2\tb\tc\n3\td\te\tf\n", "it is a table", false},
+	{"table under a title, raw", options{}, "# made today\nPeople\n\nid,name\n1,Ann\n2,Lee, Ann, Jr, III\n3,Bob\n", `columns "id", "name"`, false},
+	{"table with spaces, raw", options{}, "id, name\n1, Ann Lee\n", "it is a table", false},
+	{"table of quoted cells, raw", options{}, "\"Ann Lee\", \"New York\"\n\"Bob Ray\", \"San Jose\"\n", "it is a table", false},
+	{"table with bars, raw", options{}, "id|name\n1|Ann\n", "it is a table", false},
+	{"one quoted column, raw", options{}, "\"Name\"\n\"ann\"\n", `columns "Name"`, false},
+	{"JSON Lines, raw", options{}, "{\"a\":1}\n", `fields "a"; choose one with --column`, false},
+	{"a JSON array, raw", options{}, "[ { \"a\": 1 } ]\n", "jq -c", false},
+	{"HASH:COUNT", options{Column: "1"}, "AFE5A962:12\nA30197DB:3\n", `hold ':'; if that parts cells, make "sep=:" its first line`, false},
+	{"bars", options{Column: "1", Scheme: "text"}, "a|b\nc|d\n", "hold '|'", false},
+	{"bars after URLs", options{Column: "1", Scheme: "url"}, "http://a.example/x|Title\n", "hold '|'", false},
+	{"checksums", options{Column: "1", PrintsRows: true}, "5bbf5a52  a.jpg\n5bbf5a52  copy of a.jpg\n", "hold ' '", false},
+	{"Hive's separator", options{Column: "1"}, "1\x01a\n", "cut out the column", false},
+	{"a range of columns", options{Scheme: "ip", Column: "1-2"}, "192.0.2.0\t31\n198.51.100.0\t12\n", `no column "1-2"`, false},
+	{"a short row", options{Column: "b"}, "a,b\n1,x\ny\n", `in:3: invalid key "y": the row has too few cells`, true},
+	{"a row with another separator", options{Column: "a"}, "a,b\n1,x\n2;y\n", "in:3: invalid key", true},
+	{"joined tables in another order", options{Column: "id"}, "id,name\n1,a\nName,id\nb,2\n", "in:3: a table with other columns", false},
+	{"a failed formula", options{Column: "b"}, "a,b\n1,#REF!\n", "formula has failed", true},
 	{"JSON for a list", options{Scheme: "text"}, `{"a":1,"b":2}`, `fields "a", "b"; choose one with --column`, false},
 	{"JSON under a comment, for a list", options{Scheme: "email"}, "// export\n{\"a\":1}\n", `fields "a"; choose one with --column`, false},
 	{"short codes on one line", options{Scheme: phones}, "110\n95588 10086\n", `in:2: invalid key "95588 10086": it seems to be several`, true},
@@ -199,11 +268,23 @@ func TestRowsArePrintedAsGiven(t *testing.T) {
 		lines    []int64
 	}{
 		{"line ends", options{}, []string{"\uFEFFa\r\n\nb", "c"}, "a\r\nb\nc\n", []int64{1, 3, 1}},
-		{"the first empty line", options{PassEmptyLine: true}, []string{"a\n\nb\n\n", "\nc\n"}, "a\n\nb\nc\n", []int64{1, 3, 2}},
-		{"an empty line alone", options{PassEmptyLine: true}, []string{"\n\n"}, "\n", nil},
+		{"the first empty line", options{PrintsRows: true}, []string{"a\n\nb\n\n", "\nc\n"}, "a\n\nb\nc\n", []int64{1, 3, 2}},
+		{"an empty line alone", options{PrintsRows: true}, []string{"\n\n"}, "\n", nil},
+		{"rows with no key", options{Column: "b", PrintsRows: true}, []string{"a,b\n1,\n2,x\n3\n\n,\n4,#N/A\n5,y\n6, "},
+			"a,b\n1,\n2,x\n3\n,\n4,#N/A\n5,y\n6, \n", []int64{3, 8}},
+		{"first rows with no key", options{Column: "2", PrintsRows: true}, []string{"1,\n2\n3,x\n"}, "1,\n2\n3,x\n", []int64{3}},
+		{"an empty cell of the only column", options{Column: "a", PrintsRows: true}, []string{"a\n1\n\n2\n"}, "a\n1\n\n2\n", []int64{2, 4}},
+		{"objects with no key", options{Column: "a", PrintsRows: true}, []string{`{"a":null}` + "\n{}\n" + `{"a":[]}` + "\n" + `{"a":["",1]}`},
+			`{"a":null}` + "\n{}\n" + `{"a":[]}` + "\n" + `{"a":["",1]}` + "\n", []int64{4}},
+		{"whole rows that span lines", options{PrintsRows: true}, []string{"id,note\n1,\"a\nb\"\n2,\"c\n\nb\"\n3,\"open\n"},
+			"id,note\n1,\"a\nb\"\n2,\"c\n\nb\"\n3,\"open\n", []int64{1, 2, 4, 7}},
+		{"whole rows under like headers", options{PrintsRows: true}, []string{"id,name\n1,a\n", "ID,Name\r\n2,b\n"}, "id,name\n1,a\n2,b\n", []int64{1, 2, 2}},
+		{"whole rows under no header", options{PrintsRows: true}, []string{"ann,vip,rome\n", "bob,vip,rome\n"}, "ann,vip,rome\nbob,vip,rome\n", []int64{1, 1}},
+		{"a numbered column under like headers", options{Column: "1", PrintsRows: true}, []string{"id,name\n1,a\n", "ID,Name\n2,b\n"},
+			"id,name\n1,a\n2,b\n", []int64{1, 2, 2}},
 		{"a row with two keys", options{Scheme: "domain"}, []string{"# x\n0.0.0.0 a.example b.example # y\n"}, "0.0.0.0 a.example b.example # y\n", []int64{2, 2}},
-		{"one header for like tables", options{Column: "b"}, []string{"Title\n\na,b\r\n\"1\n\",x\r\n2,y", "a,b\n3,z\n", "b,c\nw,4\n"},
-			"a,b\r\n\"1\n\",x\r\n2,y\n3,z\nb,c\nw,4\n", []int64{4, 6, 2, 2}},
+		{"one header for like tables", options{Column: "b", PrintsRows: true}, []string{"Title\n\na,b\r\n\"1\n\",x\r\n2,y", "", "A,\"B\"\n3,z\n"},
+			"a,b\r\n\"1\n\",x\r\n2,y\n3,z\n", []int64{4, 6, 2}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			for _, open := range []func(string) keyreader.Input{piped, trickled} {
@@ -216,5 +297,38 @@ func TestRowsArePrintedAsGiven(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestUnlikeTablesAreNotPrintedAsOne(t *testing.T) {
+	const first = "id,name\n1,a\n"
+	for _, second := range []string{"name,id\nb,2\n", "id,name,age\n2,b,3\n", "id;name\n2;b\n"} {
+		for _, column := range []string{"", "id", "1"} {
+			r := read(options{Column: column, PrintsRows: true}, piped(first), piped(second))
+			if r.wantError(t, "cannot be printed as one table"); r.printed != first {
+				t.Errorf("column %q of %q printed %q", column, second, r.printed)
+			}
+		}
+		read(options{Column: "id"}, piped(first), piped(second)).wantKeys(t, "1", "2")
+	}
+}
+
+func TestNoRowIsPrintedAfterAnInvalidOne(t *testing.T) {
+	r := read(options{Scheme: "id", Column: "b", PrintsRows: true}, piped("a,b\n1,\n2,ten\n3,\n"))
+	if r.wantError(t, "in:3:"); r.printed != "a,b\n1,\n" {
+		t.Errorf("printed %q", r.printed)
+	}
+}
+
+// The files were written by pyarrow and by Google's Brotli library.
+func TestBinaryFilesAreRefused(t *testing.T) {
+	for _, name := range []string{"keys.arrow", "keys.arrows", "keys.orc", "keys.br", "short.br"} {
+		content := string(must(os.ReadFile(filepath.Join("testdata", name))))
+		for _, o := range []options{{}, {PrintsRows: true}, {Column: "1"}, {Scheme: "text"}} {
+			t.Run(name, func(t *testing.T) {
+				o.SkipInvalid = true
+				read(o, piped(content)).wantError(t, "Arrow", "as CSV")
+			})
+		}
 	}
 }

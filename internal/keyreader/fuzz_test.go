@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // Whatever the bytes, reading ends without a panic, and keys come in order from real lines.
@@ -19,7 +20,7 @@ func FuzzAnyInput(f *testing.F) {
 	f.Add(workbook([][]any{{"a", "b"}, {1, "x"}}), "b", uint8(0))
 	schemes := []string{"", "text", "id", "domain", "email", "ip", "url"}
 	f.Fuzz(func(t *testing.T, content, column string, pick uint8) {
-		o := options{Scheme: schemes[int(pick)%len(schemes)], Column: column, SkipInvalid: pick < 128, MaxBytes: 1 << 20}
+		o := options{Scheme: schemes[int(pick)%len(schemes)], Column: column, SkipInvalid: pick < 128, PrintsRows: pick%2 == 1, MaxBytes: 1 << 20}
 		for _, r := range []result{read(o, piped(content)), read(o, trickled(content))} {
 			if int64(len(r.keys)) != r.totals.Keys || slices.Contains(r.keys, "") || len(r.lines) > 0 && slices.Min(r.lines) < 1 {
 				t.Errorf("keys %q on lines %v, with %+v", r.keys, r.lines, r.totals)
@@ -31,20 +32,23 @@ func FuzzAnyInput(f *testing.F) {
 func FuzzRawLines(f *testing.F) {
 	f.Add("a\r\n\n\r\r\n" + strings.Repeat("b", 70) + "\n\xff")
 	f.Add(strings.Repeat("\n", 9000) + "a")
+	for at := range 130 { // a mark in every place of a vector
+		f.Add(strings.Repeat("k", at) + "\n\uFEFFa\n" + strings.Repeat("k\n", 40))
+	}
 	for length := range 70 { // every number of line feeds in a vector, and past the end of a scan
 		f.Add(strings.Repeat(strings.Repeat("k", length)+"\n", 4200/(length+1)))
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		content = "first\n" + content
+		o, content := options{Column: "0"}, "first\n"+content
 		var want []string
 		for line := range strings.SplitSeq(content, "\n") {
-			if line = strings.TrimSuffix(line, "\r"); line != "" {
+			if line = strings.TrimSuffix(strings.TrimLeft(line, "\uFEFF"), "\r"); line != "" {
 				want = append(want, line)
 			}
 		}
-		read(options{}, piped(content)).wantKeys(t, want...)
+		read(o, piped(content)).wantKeys(t, want...)
 		if len(content) < 200 {
-			read(options{}, trickled(content)).wantKeys(t, want...)
+			read(o, trickled(content)).wantKeys(t, want...)
 		}
 	})
 }
@@ -63,7 +67,7 @@ func FuzzCSVAgreesWithTheLibrary(f *testing.F) {
 			t.Fatalf("read at once: %+v\nread slowly: %+v", whole, slow)
 		}
 		records, err := csv.NewReader(strings.NewReader(content)).ReadAll()
-		if err != nil || strings.ContainsAny(rows, "\r#=E\uFEFF") || strings.Contains(rows, "key") {
+		if err != nil || strings.ContainsAny(rows, "\r#=E\uFEFF") || strings.Contains(strings.ToLower(rows), "key") || !utf8.ValidString(rows) {
 			return // these have meanings of their own
 		}
 		var want []string

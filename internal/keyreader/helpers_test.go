@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -27,7 +28,7 @@ type options = keyreader.Options
 type result struct {
 	keys    []string
 	lines   []int64
-	printed string // every row that has a key, under its header
+	printed string // every row, under its header
 	invalid []int64
 	totals  keyreader.Totals
 	err     error
@@ -55,7 +56,7 @@ func read(o options, inputs ...keyreader.Input) (r result) {
 				r.invalid = append(r.invalid, err.Line)
 			}
 			printed.WriteString(c.Header)
-			printed.Write(c.Rows(slices.Repeat([]bool{true}, len(c.Keys))))
+			printed.Write(c.RowsAndKeyless(slices.Repeat([]bool{true}, len(c.Keys))))
 			return nil
 		})
 	r.printed = printed.String()
@@ -91,9 +92,12 @@ func (r result) wantKeys(t testing.TB, want ...string) {
 func (r result) wantError(t testing.TB, words ...string) {
 	t.Helper()
 	for _, word := range words {
-		if r.err == nil || !strings.Contains(r.err.Error(), word) {
+		if r.err == nil || !strings.Contains(errs.Message(r.err, errs.AsFlag), word) {
 			t.Fatalf("got %d keys and the error %.500v, want one with %q", len(r.keys), r.err, word)
 		}
+	}
+	if strings.Contains(r.err.Error(), " --") {
+		t.Errorf("a flag is named outside the advice: %v", r.err)
 	}
 }
 

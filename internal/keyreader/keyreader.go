@@ -2,24 +2,34 @@
 // lists, CSV, TSV, JSON Lines and Excel workbooks, compressed or not, in any text encoding.
 //
 // [Process] is the way in. It reads its inputs in chunks, prepares the chunks on every core and
-// hands them over in input order.
+// hands them over in input order. A key's way, by file:
+//
+//	input, source    open an input, and take off its compression and its encoding
+//	foreign          refuse what is no list of keys
+//	workbook, xlsx/  turn a sheet into CSV
+//	format           choose a format from the first lines
+//	text, reader     cut the text into chunks of whole rows
+//	format_*         find the keys in a chunk
+//	process          run the caller's steps
+//
+// A new kind of file is a format_*.go file and a case in chooseFormat. A new kind of line in a
+// blocklist is a list_*.go file and a case in list.split.
 package keyreader
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
+	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/keyreader/xlsx"
 )
 
 // MaxLine is the length of the longest line, without its line end.
 const MaxLine = 16 << 20
 
 // ErrTooLarge is wrapped by the error for a line, workbook or input that is past its limit.
-var ErrTooLarge = errors.New("too large")
+var ErrTooLarge = xlsx.ErrTooLarge
 
 // Options say how inputs are read. The zero value reads each line as a raw key.
 type Options struct {
@@ -31,12 +41,13 @@ type Options struct {
 	Column string
 	// Encoding names the text encoding of inputs that have no byte order mark.
 	Encoding string
-	// SkipInvalid counts lines that cannot be read, where they would end the work.
+	// SkipInvalid passes over lines that cannot be read and sheets that lack the column,
+	// where they would end the work.
 	SkipInvalid bool
 	// PrintsRows says that the caller prints the rows, as dedup and check do. A table's whole
 	// rows may then be the keys, and [Chunk.RowsAndKeyless] has the rows that hold no key.
 	PrintsRows bool
-	// PassEmptyLine makes [Chunk.Rows] include the first empty line of a list, as awk would.
+	// PassEmptyLine has no effect.
 	PassEmptyLine bool
 	// MaxBytes, unless zero, bounds the size of each input after decompression.
 	MaxBytes int64
@@ -44,14 +55,23 @@ type Options struct {
 	MaxHeld int64
 	// Progress, unless nil, is told the bytes read so far, out of [Size]. Calls never overlap.
 	Progress func(read int64)
-	// PassedSheet, unless nil, is told of each sheet that is not empty and lacks the column.
+	// PassedSheet, unless nil, is told of each sheet that SkipInvalid passes over, as it lacks the column.
 	PassedSheet func(name string)
 }
+
+// The options that advice names.
+var (
+	someColumn  = errs.Option{Name: "column", Value: "NAME"}
+	columnZero  = errs.Option{Name: "column", Value: "0"}
+	skipInvalid = errs.Option{Name: "skip-invalid"}
+)
+
+func encodingOption(name string) errs.Option { return errs.Option{Name: "encoding", Value: name} }
 
 // Validate reports options that no input could be read with.
 func (o Options) Validate() error {
 	if n, numbered := o.columnNumber(); numbered && n < 0 {
-		return fmt.Errorf("--column %s: columns are numbered from 1", o.Column)
+		return fmt.Errorf("there is no column %s: columns are numbered from 1", o.Column)
 	}
 	_, err := o.encoding()
 	return err
@@ -68,6 +88,9 @@ func (o Options) kind() string {
 
 func (o Options) typed() bool { return o.kind() != "" }
 
+// takesAnyText reports whether the scheme would take a misread row for a key, with no error.
+func (o Options) takesAnyText() bool { return !o.typed() || o.kind() == "text" }
+
 func (o Options) columnNumber() (n int, numbered bool) {
 	n, err := strconv.Atoi(o.Column)
 	return n, err == nil
@@ -78,25 +101,11 @@ func (o Options) table() bool {
 	return o.Column != "" && (!numbered || n != 0)
 }
 
-// rawList reports whether a key is a line's bytes, whatever they are.
-func (o Options) rawList() bool { return !o.typed() && !o.table() }
+// wholeLines reports whether the user has said that each line is a key.
+func (o Options) wholeLines() bool { return o.Column != "" && !o.table() }
 
-// encoding is nil for UTF-8, which needs no decoding.
-func (o Options) encoding() (encoding.Encoding, error) {
-	if o.Encoding == "" {
-		return nil, nil
-	}
-	enc, err := htmlindex.Get(o.Encoding)
-	name, _ := htmlindex.Name(enc)
-	switch {
-	case err != nil, name == "replacement":
-		return nil, fmt.Errorf("--encoding %q is unknown; some names are gbk, gb18030, big5, shift_jis, "+
-			"euc-kr, windows-1252, utf-16le and utf-16be", o.Encoding)
-	case name == "utf-8":
-		return nil, nil
-	}
-	return enc, nil
-}
+// rawList reports whether a key is a line's bytes.
+func (o Options) rawList() bool { return !o.typed() && !o.table() }
 
 // Totals count what [Process] handed over.
 type Totals struct {

@@ -1,11 +1,9 @@
 package keyreader
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 )
 
@@ -187,53 +185,3 @@ func newTurns(workers int) turns {
 
 func (t turns) wait(n int64) { <-t[n%int64(len(t))] }
 func (t turns) pass(n int64) { t[(n+1)%int64(len(t))] <- struct{}{} }
-
-// A ledger keeps what depends on all earlier chunks.
-type ledger struct {
-	options   Options
-	totals    Totals
-	lines     int64 // of the current part
-	header    string
-	emptyLine bool // one has been passed
-}
-
-// enter completes a chunk, and returns the error that ends the work after it.
-func (l *ledger) enter(c *Chunk) error {
-	if c.first {
-		l.lines = c.part.skipped
-		if header := c.part.header; trimLineEnd(header) != trimLineEnd(l.header) {
-			c.Header, l.header = header, header
-		}
-	}
-	c.before = l.lines
-	l.lines += int64(c.lines)
-	l.totals.Keys += int64(len(c.Keys))
-	l.totals.Empty += int64(c.empty)
-	if l.options.Progress != nil {
-		l.options.Progress(c.read)
-	}
-
-	slices.SortStableFunc(c.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
-	stops := len(c.faults) > 0 && !l.options.SkipInvalid
-	if !l.options.PassEmptyLine || l.emptyLine || stops && c.faults[0].line < c.emptyLine.line {
-		c.emptyLine = row{}
-	}
-	l.emptyLine = l.emptyLine || c.emptyLine.end != 0
-	for _, f := range c.faults {
-		err := &LineError{File: c.File, Line: c.before + int64(f.line) + 1, Err: f.err}
-		if stops {
-			return err
-		}
-		c.Invalid = append(c.Invalid, err)
-		l.totals.Invalid++
-		l.totals.FirstInvalid = cmp.Or(l.totals.FirstInvalid, err)
-	}
-
-	switch {
-	case c.err != nil:
-		return &LineError{File: c.File, Line: l.lines + 1, Err: c.err}
-	case c.last && c.part.finish != nil:
-		return c.part.finish()
-	}
-	return nil
-}

@@ -51,6 +51,30 @@ func TestRowsPicksTheKeptOnes(t *testing.T) {
 	}
 }
 
+func TestKeylessRowsKeepTheirPlaces(t *testing.T) {
+	var content, want, got strings.Builder
+	content.WriteString("n,key\n")
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 60_000 {
+		key := []string{"", "kept", "dropped"}[random.IntN(3)]
+		if fmt.Fprintf(&content, "%d,%s\n", i, key); key != "dropped" {
+			fmt.Fprintf(&want, "%d,%s\n", i, key)
+		}
+	}
+	_, err := keyreader.Process(t.Context(), []keyreader.Input{piped(content.String())}, options{Column: "key", PrintsRows: true}, nil,
+		func(c *keyreader.Chunk, _ *struct{}) error {
+			var keep []bool
+			for _, key := range c.Keys {
+				keep = append(keep, key == "kept")
+			}
+			got.Write(c.RowsAndKeyless(keep))
+			return nil
+		})
+	if err != nil || got.String() != want.String() {
+		t.Errorf("got %d bytes, want %d, %v", got.Len(), want.Len(), err)
+	}
+}
+
 func TestTheFirstBadLineEndsTheWork(t *testing.T) {
 	keys := urls(30_000)
 	keys[20_000], keys[20_001], keys[29_000] = "http://", "http://a.example/\xff", "http://["
@@ -135,6 +159,7 @@ func TestASlowPipeDeliversEachLineAndCanBeCancelled(t *testing.T) {
 		first, later string
 	}{
 		{"raw", options{}, "1\n", "2\n"},
+		{"raw, printed", options{PrintsRows: true}, "1\n", "2\n"},
 		{"typed", options{Scheme: "id"}, "# ids\n1\r\n", "2\r\n"},
 		{"UTF-16", options{}, "\xff\xfe1\x00\n\x00", "2\x00\n\x00"},
 		{"named column", options{Column: "b"}, "a,b\nx,1\n", "\"y\n\",2\n"},

@@ -3,15 +3,10 @@ package keyreader
 import (
 	"context"
 	"sync/atomic"
-)
 
-// A format finds the keys in text.
-type format interface {
-	// whole is the length of the complete rows at the start of lines, which are complete lines.
-	whole(lines string) int
-	// split fills a chunk from its data. It runs on many chunks at once.
-	split(c *Chunk)
-}
+	"github.com/bloomgate/bloomgate/internal/scheme"
+	"github.com/bloomgate/bloomgate/internal/spell"
+)
 
 // A part is a run of rows in one format: a file, or a sheet of a workbook.
 type part struct {
@@ -20,9 +15,20 @@ type part struct {
 	text    *text
 	format  format
 	sheet   bool // text is a workbook's sheet, written as CSV
-	header  string
+	header  header
 	skipped int64        // lines before the first row
 	finish  func() error // unless nil, has the last word once every row has been split
+}
+
+// refuses reports whether the scheme cannot read a key.
+func (p *part) refuses(key string) bool {
+	rule, err := scheme.Find(p.options.Scheme)
+	return err == nil && p.options.typed() && rule.Stored(new(spell.Spellings), key) != nil
+}
+
+// skip passes over rows at the start.
+func (p *part) skip(bytes, lines int) {
+	p.text.pending, p.skipped = p.text.pending[bytes:], p.skipped+int64(lines)
 }
 
 // A reader does the work that cannot be shared: it opens inputs and cuts them into chunks.
@@ -31,6 +37,7 @@ type reader struct {
 	inputs  []Input // yet to be opened
 	options Options
 	ended   bool
+	header  header // the first that a part had
 
 	source   *source     // the open input, or nil
 	part     *part       // of source, or nil between parts
@@ -46,12 +53,15 @@ func (r *reader) fill(c *Chunk) {
 			return
 		}
 		if c.err = r.advance(); c.err != nil || r.ended {
-			r.ended = true
+			r.ended, r.part = true, nil
 			return
 		}
 		c.first = true
 	}
 	c.part, c.File = r.part, r.part.name
+	if c.first && !r.part.header.guessed {
+		c.Header = r.part.header.text
+	}
 	c.data, c.err = r.part.text.next(c.data, r.part.format)
 	c.read = r.read + r.source.stored.n.Load()
 	if atEnd(c.err) {
@@ -67,8 +77,13 @@ func (r *reader) advance() (err error) {
 		if r.part, err = r.source.nextPart(); err != nil {
 			return r.source.input.fault(err)
 		}
-		if r.part == nil {
+		switch {
+		case r.part == nil:
 			r.closeInput()
+		case r.header.names == nil:
+			r.header = r.part.header
+		case r.part.header.names != nil:
+			return r.part.follow(r.header)
 		}
 	case len(r.inputs) == 0:
 		r.ended = true
@@ -82,9 +97,6 @@ func (r *reader) advance() (err error) {
 		}
 		if r.source, err = openSource(r.ctx, in, r.options); err != nil {
 			return in.fault(err)
-		}
-		if r.source.workbook { // read whole by now, and its temporary files must not outlive Process
-			r.mayBlock.Store(false)
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,12 +12,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-
-	"github.com/bloomgate/bloomgate/internal/filterfile"
 )
 
 // A source is an open input, with its compression taken off.
@@ -27,7 +20,6 @@ type source struct {
 	options  Options
 	stored   counter // the input as it is stored
 	ready    bool    // reads never wait
-	workbook bool
 	nextPart func() (*part, error)
 	closers  []func()
 }
@@ -57,34 +49,7 @@ const (
 	gzipMagic = "\x1f\x8b\x08"
 	zstdMagic = "\x28\xb5\x2f\xfd"
 	zipMagic  = "PK\x03\x04"
-	utf8BOM   = "\xef\xbb\xbf"
 )
-
-// foreign are files that would otherwise be read as lines of nonsense.
-var foreign = []struct{ magic, advice string }{
-	{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "it is a legacy Excel file (.xls) or has a password; save it as .xlsx or CSV, with no password"},
-	{"\xfd7zXZ\x00", "it is compressed with xz; pipe it through xz -dc"},
-	{"\x04\x22\x4d\x18", "it is compressed with lz4; pipe it through lz4 -dc"},
-	{"7z\xbc\xaf\x27\x1c", "it is a 7z archive; unpack it first"},
-	{"Rar!\x1a\x07", "it is a RAR archive; unpack it first"},
-	{"PAR1\x15", "it is a Parquet file; export the column as CSV"},
-	{filterfile.Magic[:6], "it is a filter, not a file of keys; the filter comes first"}, // to its first line feed
-	{gzipMagic, "it is compressed twice; unpack it first"},
-	{zstdMagic, "it is compressed twice; unpack it first"},
-}
-
-// UTF-32LE comes before UTF-16LE, whose mark starts its own.
-var byteOrderMarks = []struct {
-	mark     string
-	encoding encoding.Encoding
-}{
-	{utf8BOM, nil},
-	{"\x84\x31\x95\x33", simplifiedchinese.GB18030},
-	{"\xff\xfe\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
-	{"\x00\x00\xfe\xff", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
-}
 
 // unwrap finds out from the content what the input is, and sets nextPart.
 func (s *source) unwrap(ctx context.Context) error {
@@ -101,16 +66,8 @@ func (s *source) unwrap(ctx context.Context) error {
 	if start, r, err = peek(r); err != nil {
 		return err
 	}
-	for _, kind := range foreign {
-		if strings.HasPrefix(start, kind.magic) {
-			return errors.New(kind.advice)
-		}
-	}
-	if strings.HasPrefix(start, "BZh") && strings.Index(start, "1AY&SY") == 4 { // its level lies between
-		return errors.New("it is compressed with bzip2; pipe it through bzip2 -dc")
-	}
-	if strings.Index(start, "\x00ustar") == 256 {
-		return errors.New("it is a tar archive; unpack it first, or pipe it through tar -xO")
+	if err := refuseBySignature(start); err != nil {
+		return err
 	}
 	if strings.HasPrefix(start, zipMagic) {
 		return s.openWorkbook(ctx, r)
@@ -119,7 +76,7 @@ func (s *source) unwrap(ctx context.Context) error {
 	s.nextPart = func() (*part, error) {
 		s.nextPart = func() (*part, error) { return nil, nil }
 		p := &part{name: s.input.name, options: s.options, text: t}
-		return p, p.chooseFormat()
+		return p, t.survey(p.chooseFormat)
 	}
 	return err
 }
@@ -143,22 +100,6 @@ func (s *source) decompress(start string, r io.Reader) (io.Reader, error) {
 		return archive{"zstd", z}, nil
 	}
 	return r, nil
-}
-
-// decode gives UTF-8 with no byte order mark. A mark overrules the options, as it does in a browser.
-func (s *source) decode(start string, r io.Reader) (*text, error) {
-	enc, err := s.options.encoding()
-	for _, bom := range byteOrderMarks {
-		if strings.HasPrefix(start, bom.mark) {
-			enc = bom.encoding
-			_, err = io.CopyN(io.Discard, r, int64(len(bom.mark)))
-			break
-		}
-	}
-	if enc != nil {
-		r = enc.NewDecoder().Reader(r)
-	}
-	return &text{r: r, ready: s.ready, loneCR: !s.options.rawList(), decoded: enc != nil}, err
 }
 
 // peek returns enough of the start of r to tell its kind, and a reader of the whole. No

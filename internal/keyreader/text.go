@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // chunkSize is large enough that taking turns costs nothing, and small enough that a chunk
@@ -105,7 +107,7 @@ func (t *text) next(buf []byte, f format) ([]byte, error) {
 
 // survey shows look the first lines, more of them each time, until it has seen enough. It never
 // waits for lines that look has not asked for. When final is set, no more will be shown.
-func (t *text) survey(look func(lines string, final bool) (enough bool)) error {
+func (t *text) survey(look func(lines string, final bool) (enough bool, err error)) error {
 	for {
 		t.pending = t.moreLines(t.pending)
 		lines := completeLines(t.pending)
@@ -116,8 +118,8 @@ func (t *text) survey(look func(lines string, final bool) (enough bool)) error {
 			return fmt.Errorf("line 1: %w", errLongLine)
 		}
 		final := t.err != nil || len(lines) >= chunkSize/2 || overlong(t.pending)
-		if look(lines, final) || final {
-			return nil
+		if enough, err := look(lines, final); enough || final || err != nil {
+			return err
 		}
 	}
 }
@@ -128,4 +130,13 @@ func atEnd(err error) bool {
 
 func trimLineEnd(line string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+}
+
+// trim takes off spaces, and the byte order mark that joining two files leaves inside.
+func trim(s string) string {
+	visible := func(c byte) bool { return ' ' < c && c < utf8.RuneSelf }
+	if s == "" || visible(s[0]) && visible(s[len(s)-1]) {
+		return s
+	}
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,28 +58,75 @@ func TestWorkbook(t *testing.T) {
 		[][]any{{"phone"}, {int64(110101199003071234)}},
 	)
 	for _, in := range []keyreader.Input{saved(t, "book", book), piped(book)} {
-		r := read(options{Column: "phone"}, in)
+		var passed []string
+		r := read(options{Column: "phone", SkipInvalid: true, PassedSheet: func(name string) { passed = append(passed, name) }}, in)
 		r.wantKeys(t, "13800138000", "013900139000", "110101199003071234")
-		const printed = "Name,Phone,Note\n\"Lee,\nAnn\",13800138000,\nDi,013900139000,x\nphone\n110101199003071234\n"
+		const printed = "Name,Phone,Note\n\"Lee,\nAnn\",13800138000,\nDi,013900139000,x\n110101199003071234\n"
 		if r.printed != printed || !slices.Equal(r.lines, []int64{4, 7, 2}) || r.totals.Empty != 2 {
 			t.Errorf("printed %q from rows %v, with %+v", r.printed, r.lines, r.totals)
 		}
-	}
-	var passed []string
-	read(options{Column: "phone", PassedSheet: func(name string) { passed = append(passed, name) }}, piped(book))
-	if !slices.Equal(passed, []string{"in[Sheet2]"}) {
-		t.Errorf("the sheets that were passed over are %q", passed)
+		if len(passed) != 1 || !strings.HasSuffix(passed[0], "[Sheet2]") {
+			t.Errorf("the sheets that were passed over are %q", passed)
+		}
 	}
 	read(options{}, piped(book)).wantError(t, `"Name", "Phone", "Note"; choose one with --column`)
 	read(options{Column: "mail"}, piped(book)).wantError(t, `no column "mail"; its columns are "Name", "Phone", "Note"`)
-	read(options{Column: "name", Scheme: "id"}, piped(book)).wantError(t, "in[Sheet1]:4: invalid key")
+	read(options{Column: "n", Scheme: "id"}, piped(workbook([][]any{{"n"}, {}, {1}, {"x"}}))).wantError(t, "in[Sheet1]:4: invalid key")
 }
 
-func TestWorkbookNumbers(t *testing.T) {
-	book, o := workbook([][]any{{"n"}, {777}}), options{Column: "n"}
-	read(o, piped(edited(book, "777", "1.3800138E10"))).wantKeys(t, "13800138000")
-	for _, stored := range []string{"1.10101199003071E+17", "1.10101199003071E17"} {
-		read(o, piped(edited(book, "777", stored))).wantError(t, "in[Sheet1]:2:", "digits are lost")
+func TestASheetThatLacksTheColumnIsRefused(t *testing.T) {
+	r := read(options{Column: "user"}, piped(workbook([][]any{{"user"}, {"ada"}}, [][]any{{"login"}, {"grace"}})))
+	if r.wantError(t, `sheet "Sheet2": it has no column "user"; its columns are "login"`, "--skip-invalid"); len(r.keys) > 0 {
+		t.Errorf("%q came before the error", r.keys)
+	}
+}
+
+func TestWorkbookCells(t *testing.T) {
+	for _, test := range []struct {
+		name, format string // a code, or the number of a built-in one
+		cell         string // its type, and the XML inside it
+		key, fault   string
+	}{
+		{"Java's number", "0", `t="n"><v>1.3800138E10</v>`, "13800138000", ""},
+		{"a fraction", "0.00", `><v>1.1000000000000001</v>`, "1.1", ""},
+		{"text like a number", "11", `t="inlineStr"><is><t>1.2E5</t></is>`, "1.2E5", ""},
+		{"a formula's text", "11", `t="str"><f>A9</f><v>1.2E5</v>`, "1.2E5", ""},
+		{"long digits as text", "0", `t="inlineStr"><is><t>6222021234567890</t></is>`, "6222021234567890", ""},
+		{"text in two fonts", "0", `t="inlineStr"><is><r><t>a_x005F_x0041_</t></r><r><t>_x0042_</t></r><rPh><t>x</t></rPh></is>`, "a_x0041_B", ""},
+		{"truth", "0", `t="b"><v>1</v>`, "TRUE", ""},
+		{"grouped digits", "#,##0", `><v>1234</v>`, "1234", ""},
+		{"padded with zeros", "00000", `><v>501</v>`, "00501", ""},
+		{"longer than its padding", "000;@", `><v>12345</v>`, "12345", ""},
+		{"padded, with text", `"No."000\-00`, `><v>501</v>`, "No.005-01", ""},
+		{"a date", "14", `><v>45000</v>`, "2023-03-15", ""},
+		{"a date and a time", `yyyy"年"m"月"d"日" h:mm`, `><v>45000.5</v>`, "2023-03-15 12:00:00", ""},
+		{"a number in a column of dates", "14", `><v>13800138000</v>`, "13800138000", ""},
+		{"18 digits", "0", `><v>1.10101199003071E+17</v>`, "", "digits are lost"},
+		{"18 digits, by Java", "0", `><v>1.10101199003071E17</v>`, "", "digits are lost"},
+		{"18 digits, by LibreOffice", "0", `><v>1.10101199003071E+017</v>`, "", "digits are lost"},
+		{"16 digits, filled up", "0", `><v>6222021234567890</v>`, "", "digits are lost"},
+		{"a formula that never ran", "0", `><f>A9</f><v></v>`, "", "never calculated"},
+		{"text that is not there", "0", `t="s"><v>99</v>`, "", "damaged"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			file := excelize.NewFile()
+			defer file.Close()
+			style := excelize.Style{CustomNumFmt: &test.format}
+			if id, err := strconv.Atoi(test.format); err == nil && id > 0 {
+				style = excelize.Style{NumFmt: id}
+			}
+			must(0, file.SetSheetCol("Sheet1", "A1", &[]any{"n", 777}))
+			must(0, file.SetCellStyle("Sheet1", "A2", "A2", must(file.NewStyle(&style))))
+			book := edited(must(file.WriteToBuffer()).String(), "><v>777</v>", " "+test.cell)
+			if test.fault == "" {
+				read(options{Column: "n"}, piped(book)).wantKeys(t, test.key)
+				return
+			}
+			read(options{Column: "n"}, piped(book)).wantError(t, test.fault)
+			if r := read(options{Column: "n", Scheme: "id"}, piped(book)); r.err == nil {
+				t.Errorf("the id scheme took %q", r.keys)
+			}
+		})
 	}
 }
 

@@ -4,15 +4,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
 var (
 	errNotObject = errors.New("it is not one JSON object")
-	errNested    = errors.New("it is not a string or a number; name a field inside it, as in --column user.email")
+	errNested    = errs.Advise(errors.New("it is not a string or a number"),
+		"name a field inside it, as in %s", errs.Option{Name: "column", Value: "user.email"})
+	errJSONDocument = errors.New("it is one JSON document, not a line for each record; convert it with jq -c '.[]'")
 )
 
 // jsonLines is the format with a JSON object on each line.
@@ -23,22 +28,41 @@ type jsonLines struct {
 	found atomic.Bool // some object has the field
 }
 
+// firstRecord is the first line that would not be a comment in JSON Lines, trimmed.
+func firstRecord(lines string) string {
+	for line := range strings.Lines(lines) {
+		if line = trim(line); line != "" && !jsonComment(line) {
+			return line
+		}
+	}
+	return ""
+}
+
+var jsonStart = regexp.MustCompile(`^(\[\s*)?(\{\s*("|$)|\{}$)|^\[\s*("|$)`)
+
+func startsJSON(first string) bool { return jsonStart.MatchString(first) }
+
 func (p *part) chooseJSON(first string) error {
+	if isDocument := first == "{" || first[0] == '['; isDocument && p.options.table() {
+		return errJSONDocument
+	} else if isDocument {
+		return orWholeLines(errJSONDocument)
+	}
 	var fields []string
 	if validObject(first) {
 		fields, _ = members(first)
 	}
-	names := listNames(fields)
 	if !p.options.table() {
-		return fmt.Errorf("it is JSON Lines with the fields %s; choose one with --column, or whole lines with --column 0", names)
+		return needsColumn("it is JSON Lines with the fields", fields)
 	}
+	missing := withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, quote(p.options.Column)), fields)
 	j := &jsonLines{field: p.options.Column, exact: gjson.Escape(p.options.Column)}
 	p.format = j
 	p.finish = func() error { // only the end can tell, since any object may lack any field
 		if j.found.Load() {
 			return nil
 		}
-		return fmt.Errorf("%s: no line has the field %s; the first has %s", p.name, quote(j.field), names)
+		return missing
 	}
 	return nil
 }
@@ -53,8 +77,7 @@ func (j *jsonLines) split(c *Chunk) {
 		switch {
 		case value.Type == gjson.JSON:
 			c.refuse(key, r, errNested)
-		case value.Type == gjson.Null, key == "", typed && trim(key) == "":
-			c.empty++
+		case value.Type == gjson.Null, key == "", typed && trim(key) == "": // no key
 		case !garbled || c.legible(key, r):
 			c.add(key, r)
 		}
@@ -73,12 +96,16 @@ func (j *jsonLines) split(c *Chunk) {
 		}
 		value := j.lookUp(line)
 		found = found || value.Exists()
-		if !value.IsArray() {
+		taken := len(c.Keys) + len(c.faults)
+		if value.IsArray() {
+			for _, element := range value.Array() {
+				add(element, r)
+			}
+		} else {
 			add(value, r)
-			continue
 		}
-		for _, element := range value.Array() {
-			add(element, r)
+		if len(c.Keys)+len(c.faults) == taken {
+			c.addKeyless(r)
 		}
 	}
 	if found {

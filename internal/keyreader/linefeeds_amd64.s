@@ -9,8 +9,8 @@
 	MOVW   DX, at(R9); \
 	BLSRQ  AX, AX
 
-// func findAVX2(f *feeds, text string) int
-TEXT ·findAVX2(SB), NOSPLIT, $0-32
+// func findAVX2(f *lineFeeds, text string) (n, highBits int)
+TEXT ·findAVX2(SB), NOSPLIT, $0-40
 	MOVQ         f+0(FP), DI
 	MOVQ         text_base+8(FP), SI
 	MOVQ         text_len+16(FP), CX
@@ -19,12 +19,17 @@ TEXT ·findAVX2(SB), NOSPLIT, $0-32
 	MOVL         $10, AX
 	VMOVD        AX, X0
 	VPBROADCASTB X0, Y0
+	VPXOR        Y3, Y3, Y3           // the OR of all bytes
 
 block:
 	CMPQ      BX, CX
 	JAE       done
-	VPCMPEQB  (SI)(BX*1), Y0, Y1
-	VPCMPEQB  32(SI)(BX*1), Y0, Y2
+	VMOVDQU   (SI)(BX*1), Y1
+	VMOVDQU   32(SI)(BX*1), Y2
+	VPOR      Y1, Y3, Y3
+	VPOR      Y2, Y3, Y3
+	VPCMPEQB  Y1, Y0, Y1
+	VPCMPEQB  Y2, Y0, Y2
 	VPMOVMSKB Y1, AX
 	VPMOVMSKB Y2, DX
 	SHLQ      $32, DX
@@ -45,6 +50,8 @@ four:
 	JMP  block
 
 done:
+	VPMOVMSKB Y3, AX
 	VZEROUPPER
-	MOVQ R8, ret+24(FP)
+	MOVQ      R8, n+24(FP)
+	MOVQ      AX, highBits+32(FP)
 	RET

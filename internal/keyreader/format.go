@@ -1,0 +1,71 @@
+package keyreader
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
+)
+
+// A format finds the keys in text. Each has a file named format_*.go, and a case in chooseFormat.
+type format interface {
+	// whole is the length of the complete rows at the start of lines, which are complete lines.
+	whole(lines string) int
+	// split fills a chunk from its data. It runs on many chunks at once.
+	split(c *Chunk)
+}
+
+// chooseFormat looks at the first lines, and passes over those that are above the keys.
+// It returns false to see more of them.
+func (p *part) chooseFormat(lines string, final bool) (enough bool, err error) {
+	p.format = rawLines{}
+	if err := p.refuseForeign(lines); err != nil {
+		return true, err
+	}
+	o, first := p.options, firstRecord(lines)
+	switch {
+	case first == "" && !o.rawList() && !final && strings.HasPrefix(trim(lines), "//"):
+		return false, nil
+	case o.rawList() && (o.wholeLines() || o.PrintsRows && startsJSON(first)):
+		return o.PrintsRows || !noText(lines), nil
+	case o.wholeLines():
+		return p.chooseList(lines)
+	case startsJSON(first):
+		return true, p.chooseJSON(first)
+	case o.table():
+		return p.chooseTable(lines, final)
+	case o.typed():
+		return p.chooseList(lines)
+	}
+	return o.PrintsRows || !noText(lines), p.chooseRaw(lines, final)
+}
+
+func noText(lines string) bool { return strings.Trim(lines, "\r\n") == "" }
+
+// orWholeLines adds the way out for a list that is mistaken for something else.
+func orWholeLines(err error) error {
+	return errs.Advise(err, "to read whole lines as they are, pass %s", columnZero)
+}
+
+// needsColumn is the error for keys that stand among other cells or fields.
+func needsColumn(what string, names []string) error {
+	return errs.Advise(withNames(what, names), "choose one with %s, or whole lines with %s", someColumn, columnZero)
+}
+
+// byLine is embedded by the formats whose rows are single lines.
+type byLine struct{}
+
+func (byLine) whole(lines string) int { return len(lines) }
+
+// eachLine gives the lines of data without their ends, and counts them.
+func (c *Chunk) eachLine() iter.Seq2[string, row] {
+	return func(yield func(string, row) bool) {
+		var r row
+		for line := range strings.Lines(c.unmarked()) {
+			r = row{r.end, r.end + int32(len(line)), int32(c.lines)}
+			if c.lines++; !yield(trimLineEnd(line), r) {
+				return
+			}
+		}
+	}
+}

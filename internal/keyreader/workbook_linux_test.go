@@ -1,0 +1,24 @@
+package keyreader_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// A spreadsheet library unpacks more than 16 MiB of text to temporary files.
+func TestALargeWorkbookNeedsNoTemporaryFolder(t *testing.T) {
+	rows, want := [][]any{{"key"}}, []string{}
+	for i := range 600 {
+		want = append(want, fmt.Sprint(i, strings.Repeat("k", 30_000)))
+		rows = append(rows, []any{want[i]})
+	}
+	book := workbook(rows)
+	var limit syscall.Rlimit // on a file's size, past which a write fails as on a full disk
+	must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 8 << 20, Max: limit.Max}))
+	defer func() { must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }()
+	read(options{Column: "key"}, piped(book)).wantKeys(t, want...)
+	read(options{Column: "key", MaxHeld: 1 << 20}, piped(book)).wantError(t, "too large")
+}
