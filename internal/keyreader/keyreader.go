@@ -23,6 +23,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader/xlsx"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // MaxLine is the length of the longest line, without its line end.
@@ -34,7 +35,7 @@ var ErrTooLarge = xlsx.ErrTooLarge
 // Options say how inputs are read. The zero value reads each line as a raw key.
 type Options struct {
 	// Scheme is the filter's key scheme, such as "domain" or "phone/1 region=CN". Any but ""
-	// and "raw" turns on comments and the list formats. Give "id" for a filter of integers.
+	// and "raw" turns on comments and the list formats. See [SchemeOf].
 	Scheme string
 	// Column makes the input a table. It is a heading, a JSON field or a number from 1.
 	// "0" is the whole line, for a list that would be mistaken for a table.
@@ -47,8 +48,6 @@ type Options struct {
 	// PrintsRows says that the caller prints the rows, as dedup and check do. A table's whole
 	// rows may then be the keys, and [Chunk.RowsAndKeyless] has the rows that hold no key.
 	PrintsRows bool
-	// PassEmptyLine has no effect.
-	PassEmptyLine bool
 	// MaxBytes, unless zero, bounds the size of each input after decompression.
 	MaxBytes int64
 	// MaxHeld, unless zero, lowers the limit on what stays in memory: a zstd window or a workbook.
@@ -57,6 +56,17 @@ type Options struct {
 	Progress func(read int64)
 	// PassedSheet, unless nil, is told of each sheet that SkipInvalid passes over, as it lacks the column.
 	PassedSheet func(name string)
+}
+
+// SchemeOf is the [Options.Scheme] for the keys of a filter.
+func SchemeOf(speller spell.Speller) string {
+	switch {
+	case speller.Integers:
+		return "id"
+	case speller.Rule != nil:
+		return speller.Rule.Name()
+	}
+	return ""
 }
 
 // The options that advice names.
