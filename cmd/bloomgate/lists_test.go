@@ -39,7 +39,11 @@ func TestPublishedLists(t *testing.T) {
 			if !regexp.MustCompile(" from " + c.keys + " keys").MatchString(built.said) {
 				t.Fatalf("want %s keys: %s", c.keys, built.said)
 			}
-			holds(t, filter, "", c.input...)
+			// check -v would also print the rows that have no key.
+			listed := try(t, "", slices.Concat([]string{"check", filter}, c.input)...)
+			if !regexp.MustCompile("checked " + c.keys + " keys: " + c.keys + " maybe, 0 no").MatchString(listed.said) {
+				t.Fatalf("want all %s keys to be listed: %s", c.keys, listed.said)
+			}
 			var others strings.Builder
 			for i := range strangers {
 				fmt.Fprintf(&others, c.stranger+"\n", i>>16, i>>8&255, i&255)

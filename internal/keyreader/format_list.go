@@ -45,7 +45,7 @@ func (p *part) chooseList(lines string) (enough bool, err error) {
 }
 
 func (l list) split(c *Chunk) {
-	garbled, region := c.garbled(), c.part.options.region()
+	garbled := c.garbled()
 	for line, r := range c.eachLine() {
 		if line = trim(line); line == "" {
 			c.empty++
@@ -54,9 +54,7 @@ func (l list) split(c *Chunk) {
 		if line = l.uncomment(line); line == "" || garbled && !c.legible(line, r) {
 			continue
 		}
-		if severalShortCodes(line, region) {
-			c.refuse(line, r, errShortCodes)
-		} else if !l.namesHosts() {
+		if !l.namesHosts() {
 			c.add(line, r)
 		} else if names, ok := hostsEntry(line); ok {
 			for name := range strings.FieldsSeq(names) {

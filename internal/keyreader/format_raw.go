@@ -12,6 +12,8 @@ var (
 	errOldMac    = errors.New("the file's lines end in CR alone, as on old Macs; save it with LF or CRLF line ends")
 	errBlocklist = errs.Advise(errors.New("it is a hosts file or an adblock list, whose lines are not the names that they list"),
 		"read it into a filter with %s, or whole lines with %s", errs.Option{Name: "scheme", Value: "domain"}, columnZero)
+	errPadded = errs.Advise(errors.New("most of its lines end in spaces, which would be part of raw keys"),
+		"take them off, or keep them with %s", columnZero)
 )
 
 // rawLines is the format in which a key is a line's bytes.
@@ -30,6 +32,8 @@ func (p *part) chooseRaw(lines string, final bool) error {
 		return errBlocklist
 	case isTable:
 		return needsColumn("it is a table with the columns", s.headings())
+	case s.uncommented().most(func(r sampleRow) bool { return strings.HasSuffix(trimLineEnd(r.text), " ") }):
+		return errPadded
 	}
 	return nil
 }

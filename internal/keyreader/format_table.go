@@ -76,7 +76,7 @@ func (p *part) beginRows(s sample, first sampleRow, column int) {
 func (t table) split(c *Chunk) {
 	parser := rowParser{dialect: t.dialect}
 	data, options := c.unmarked(), c.part.options
-	garbled, typed, region := c.garbled(), options.typed(), options.region()
+	garbled, typed := c.garbled(), options.typed()
 	for r := (row{}); data != ""; data = data[r.end-r.start:] {
 		text, cells, err := parser.next(data)
 		r = row{r.end, r.end + int32(len(text)), int32(c.lines)}
@@ -101,8 +101,6 @@ func (t table) split(c *Chunk) {
 			c.addKeyless(r)
 		case short:
 			c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has too few cells to tell its key; part all of them with %q, empty ones too", t.separator))
-		case severalShortCodes(cells[t.column], region):
-			c.refuse(cells[t.column], r, errShortCodes)
 		default:
 			c.addCell(cells[t.column], r, typed, garbled)
 		}
