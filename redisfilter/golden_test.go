@@ -13,7 +13,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/redisengine"
-	"github.com/bloomgate/bloomgate/internal/setinfo"
 	"github.com/bloomgate/bloomgate/internal/settest"
 	"github.com/bloomgate/bloomgate/internal/stage"
 	"github.com/bloomgate/bloomgate/internal/testenv"
@@ -103,8 +102,9 @@ func TestALostFilterStillTellsJobsItsKeyType(t *testing.T) {
 	server, client := restore(t, "testdata/layout1-kinds.rdb")
 	f := open(t, client, "integers", redisfilter.Options{})
 	server.Do("FLUSHALL")
-	if info, err := setinfo.Describe(t.Context(), f); err != nil || !info.IntegerKeys || info.Capacity != 400 {
-		t.Errorf("got %+v, %v", info, err)
+	notReady(t, f, "does not exist", "42")
+	if traits, err := bloomgate.TraitsOf(t.Context(), f); err != nil || !traits.IntegerKeys || traits.Capacity != 400 {
+		t.Errorf("got %+v, %v", traits, err)
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/redisengine"
-	"github.com/bloomgate/bloomgate/internal/setinfo"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
@@ -59,7 +58,7 @@ func (o Options) engine() redisengine.Options {
 // Filter is a handle on a filter in Redis: a [bloomgate.Set] and a [bloomgate.Rebuilder].
 // It is safe for concurrent use, merges concurrent calls into pipelines, and needs no closing.
 // It cannot remove a key: [Filter.Rebuild] sheds them. Get one from [Create] or [Open].
-type Filter struct{ engine *redisengine.Filter }
+type Filter struct{ engine *redisengine.Handle }
 
 // Create opens the filter of that name, and first makes it if there is none; of racing calls,
 // one does. A new filter is [bloomgate.ErrNotReady] until it is rebuilt, unless opts.StartEmpty.
@@ -83,7 +82,7 @@ func Open(ctx context.Context, client redis.UniversalClient, name string, opts O
 	return handle(redisengine.Open(ctx, client, name, opts.engine()))
 }
 
-func handle(engine *redisengine.Filter, err error) (*Filter, error) {
+func handle(engine *redisengine.Handle, err error) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -124,16 +123,7 @@ func (f *Filter) Has(ctx context.Context, keys ...string) (maybe []bool, err err
 }
 
 // Info implements [bloomgate.Set]. It reads all of the filter's bits, so it finds any loss.
-func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
-	info, err := f.engine.Info(ctx)
-	if err != nil {
-		s := f.engine.Spec()
-		return info, &setinfo.Error{Err: err, Known: bloomgate.Info{
-			Capacity: s.Capacity, Rate: s.Rate, Grow: s.Grow, Window: s.Window, Scheme: s.Scheme, IntegerKeys: s.IntegerKeys,
-		}}
-	}
-	return info, nil
-}
+func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) { return f.engine.Info(ctx) }
 
 // Rebuild implements [bloomgate.Rebuilder]. It builds the filter in this process, uploads it
 // and switches to it, and other processes follow by themselves. It also makes a first build,

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 )
 
@@ -26,16 +26,16 @@ SIGTERM or SIGHUP, and before it stops at a bad line.`,
 	flags := addInputFlags(cmd).withSQL(cmd)
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		place, in, err := flags.filterAndInput(s, args)
+		in, err := flags.input(s, args[1:])
 		if err != nil {
 			return err
 		}
-		filter, err := place.Edit(ctx)
+		place, filter, err := s.open(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		added, err := job.Add(ctx, filter, in)
-		if !job.Finished(err, filter) {
+		added, err := cli.Add(ctx, filter, in)
+		if !cli.Finished(err, filter) {
 			return err
 		}
 		s.Say("added %s to %s: %v new", keysRead(in), place, units.Count(added))

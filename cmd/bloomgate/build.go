@@ -2,16 +2,19 @@ package main
 
 import (
 	"context"
+	"errors"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
-	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -26,29 +29,45 @@ func newBuildCommand() *cobra.Command {
 
 Without --capacity the filter is sized from its input, and grows if more is added.
 Over an existing filter, build keeps the settings that are left out, capacity aside.
-If it fails, the old filter stays. In Redis the old filter serves until the new one is whole.`,
+If it fails, the old filter stays. In Redis the old filter serves until the new one is whole.
+
+It refuses an input that is empty or under half of the filter's size, as a cut download is. In Redis
+and on a server it also refuses to shed keys that writers have added. A database's scan has them.`,
 		Example: `  bloomgate build users.bloom ids.txt
   bloomgate build phones.bloom list.xlsx --column mobile --scheme phone --region CN --rate 0.1%
   bloomgate build seen.bloom /dev/null --capacity 10M --window 7d
   bloomgate build redis://localhost:6379/users --sql postgres://app@db/shop --query 'SELECT id FROM users'`,
 		Args: arguments(1, unlimited),
 	}
-	settings := recipeFlags(cmd, defaultRate)
+	settings := recipeFlags(cmd, store.DefaultRate)
 	flags := addInputFlags(cmd).withSQL(cmd)
+	r := replacementFlags(cmd)
 	var settle time.Duration
 	cmd.Flags().Var((*units.Duration)(&settle), "settle",
-		"wait this long for other writers to commit before reading keys (default "+sqlSettle.String()+" from --sql to Redis)")
+		"wait this long for other writers to commit before reading keys (default "+sqlSettle.String()+" with --sql)")
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		place, in, err := flags.filterAndInput(s, args)
+		in, err := flags.input(s, args[1:])
 		if err != nil {
 			return err
 		}
-		if _, shared := place.(location.Trustable); shared && len(in.Databases.URLs) > 0 && !cmd.Flags().Changed("settle") {
-			settle = sqlSettle
+		place, err := s.locate(ctx, args[0])
+		if err != nil {
+			return err
 		}
-		// Build asks for the keys once other writers' adds reach the new filter too.
-		info, err := place.Build(ctx, settings(), func(ctx context.Context, speller spell.Speller, use feed.Step) error {
+		if r.Scan = len(in.Databases.URLs) > 0; r.Scan && len(in.Files) == 0 && !cmd.Flags().Changed("max-shrink") {
+			r.MaxShrink = 1
+		} else if slices.Equal(args[1:], []string{os.DevNull}) { // the way to ask for an empty filter
+			if _, err := place.Open(ctx); errors.Is(err, store.ErrNotFound) || errors.Is(err, bloomgate.ErrNotReady) {
+				r.MaxShrink = 1
+			}
+		}
+		r.Recipe = *settings
+		// Replace asks for the keys once other writers' adds reach the new filter too.
+		r.Keys = func(ctx context.Context, speller spell.Speller, use feed.Step) error {
+			if r.Scan && !cmd.Flags().Changed("settle") {
+				settle = unsettled(place)
+			}
 			if settle > 0 {
 				s.Say("waiting %v for writes that are under way (--settle)", settle)
 			}
@@ -58,24 +77,30 @@ If it fails, the old filter stays. In Redis the old filter serves until the new 
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-		})
+		}
+		info, err := place.Store.Replace(ctx, place.Name, *r)
 		if err != nil {
 			return err
 		}
-		s.Say("built %s from %s (%s)", place, keysRead(in), report.Brief(info))
+		s.Say("built %s from %s (%s)", place, keysRead(in), cli.Brief(info))
 		s.saySkipped(in)
 		s.warnIfOverfull(place.String(), info)
-		if i := slices.IndexFunc(args[1:], keyreader.HasTableName); i >= 0 && info.Scheme == "" && !info.IntegerKeys && in.Options.Column == "" {
-			s.Warn("each whole line of %s became a key; choose a column with --column, or confirm with --column 0", args[1+i])
-		}
-		switch {
-		case settings().Capacity != nil:
-		case in.Totals.Keys == 0:
-			s.Warn("the input had no keys, so %s is empty", place)
-		case !info.Grow && !s.java.IsBitmap():
+		if settings.Capacity == nil && !info.Grow && !s.java.IsBitmap() {
 			s.Say("it does not grow; to leave room for more keys, build it with --capacity")
 		}
 		return nil
 	})
 	return cmd
+}
+
+// unsettled is how long a row may still commit whose key was added before now.
+func unsettled(place store.Place) time.Duration {
+	if strings.Contains(place.String(), "://") {
+		return sqlSettle
+	}
+	saved, err := os.Stat(place.Name)
+	if err != nil || saved.Size() == 0 {
+		return 0
+	}
+	return min(time.Until(saved.ModTime().Add(sqlSettle)), sqlSettle).Round(time.Millisecond)
 }

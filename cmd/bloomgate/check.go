@@ -5,8 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 )
 
@@ -28,21 +27,17 @@ While it reads a pipe, it follows changes to the filter.`,
 	flags := addInputFlags(cmd).withRows()
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		place, in, err := flags.filterAndInput(s, args)
+		in, err := flags.input(s, args[1:])
 		if err != nil {
 			return err
 		}
-		open := place.Open
-		if in.Endless() {
-			open = func(ctx context.Context) (location.Filter, error) { return location.Follow(ctx, place) }
-		}
-		filter, err := open(ctx)
+		place, filter, err := s.open(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		known := filter.InfoIsCheap()
 		s.checkFill(ctx, place, filter)
-		maybe, printed, err := job.Check(ctx, filter, in, s.out, *absent)
+		maybe, printed, err := cli.Check(ctx, filter, in, s.out, *absent)
 		if err != nil {
 			return err
 		}

@@ -5,40 +5,33 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 )
 
 func newCopyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "copy FROM TO",
-		Short: "Copy a filter between files and Redis",
-		Long: `Copy a filter between files and Redis.
+		Short: "Copy a filter between files, Redis and servers",
+		Long: `Copy a filter between files, Redis and servers.
 
-The copy has the same settings and the same bits. A filter at TO is replaced in one step.`,
+The copy has the same settings and the same bits. A filter at TO is replaced in one step,
+under the rules of build.`,
 		Example: `  bloomgate copy users.bloom redis://localhost:6379/users
   bloomgate copy redis://localhost:6379/users backup.bloom`,
 		Args: arguments(2, 2),
-		RunE: action(func(ctx context.Context, s *session, args []string) error {
-			from, err := s.locateNative(args[0])
-			if err != nil {
-				return err
-			}
-			to, err := s.locateNative(args[1])
-			if err != nil {
-				return err
-			}
-			info, err := job.Merge(ctx, to, []location.Native{from})
-			if err != nil {
-				return err
-			}
-			s.Say("copied %s to %s: about %s (%s)", from, to, units.Count(info.Count).Of("key"), report.Brief(info))
-			s.warnIfOverfull(to.String(), info)
-			return nil
-		}),
 	}
+	r := replacementFlags(cmd)
+	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
+		places, info, err := s.merge(ctx, *r, args[1], args[0])
+		if err != nil {
+			return err
+		}
+		to, from := places[0], places[1]
+		s.Say("copied %s to %s: about %s (%s)", from, to, units.Count(info.Count).Of("key"), cli.Brief(info))
+		s.warnIfOverfull(to.String(), info)
+		return nil
+	})
 	quietFlag(cmd)
 	return cmd
 }

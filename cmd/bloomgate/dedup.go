@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
-	"github.com/bloomgate/bloomgate/internal/redisurl"
 )
 
 func newDedupCommand() *cobra.Command {
@@ -35,10 +34,11 @@ of the output has left early, as head does.`,
 	settings := recipeFlags(cmd, dedupRate)
 	flags := addInputFlags(cmd).withRows()
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) (err error) {
-		d := job.Dedup{Recipe: settings(), Out: s.out, Warn: s.Warn, Shared: redisurl.Is(*state)}
+		d := cli.Dedup{Recipe: *settings, Out: s.out, Warn: s.Warn}
 		d.Interrupted = func() bool { return errors.Is(context.Cause(ctx), statusOf(syscall.SIGINT)) }
 		if cmd.Flags().Changed("state") {
-			if d.State, err = s.locateNative(*state); err != nil {
+			place, err := s.locate(ctx, *state)
+			if d.State = &place; err != nil {
 				return err
 			}
 		}

@@ -1,3 +1,6 @@
+// The race detector maps more memory than the limit leaves.
+//go:build !race
+
 package main
 
 import (
@@ -13,7 +16,7 @@ import (
 )
 
 func TestDedupStopsWithNoMemoryToGrow(t *testing.T) {
-	t.Parallel()
+	t.Setenv("MALLOC_ARENA_MAX", "1") // or each thread may take 64 MiB of the address space
 	all := numbers(1, 1_500_000)
 	for name, args := range map[string][]string{"no state": nil, "file": {"--state", tempFile(t, "seen")}} {
 		t.Run(name, func(t *testing.T) {

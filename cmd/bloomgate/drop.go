@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 )
 
 func newDropCommand() *cobra.Command {
@@ -17,12 +17,12 @@ func newDropCommand() *cobra.Command {
 		Example: `  bloomgate drop redis://localhost:6379/users`,
 		Args:    arguments(1, 1),
 		RunE: action(func(ctx context.Context, s *session, args []string) error {
-			place, err := s.locateNative(args[0])
+			place, err := s.locate(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			if err := place.Drop(ctx); errors.Is(err, location.ErrMissing) {
-				return fmt.Errorf("%s: %w", place, location.ErrMissing) // without the advice to build it
+			if err := place.Store.Drop(ctx, place.Name); errors.Is(err, store.ErrNotFound) {
+				return fmt.Errorf("%s: %w", place, store.ErrNotFound)
 			} else if err != nil {
 				return err
 			}

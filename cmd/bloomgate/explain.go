@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -20,11 +23,26 @@ types, codecs or key serializers that find it.`,
   bloomgate explain redis://localhost:6379/users 1001 --format redisson`,
 		Args: arguments(2, 2),
 		RunE: action(func(ctx context.Context, s *session, args []string) error {
-			place, err := s.locate(args[0])
+			place, err := s.locate(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return place.Explain(ctx, s.out, args[1])
+			if java, ok := place.Store.(store.Surveyor); ok {
+				trials, err := java.Survey(ctx, place.Name, args[1])
+				if err != nil {
+					return err
+				}
+				return cli.PrintTrials(s.out, args[1], s.java, trials)
+			}
+			filter, err := place.Open(ctx)
+			if err != nil {
+				return err
+			}
+			explanation, err := filter.Explain(ctx, args[1])
+			if err != nil {
+				return err
+			}
+			return cli.PrintExplanation(s.out, args[1], filter.Spec(), explanation)
 		}),
 	}
 	javaFlags(cmd)

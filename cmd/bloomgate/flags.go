@@ -3,59 +3,52 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/recipe"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/java/javaformat"
+	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 
-const (
-	defaultRate = 0.01
-	dedupRate   = 1e-9 // there a false positive drops a line
-)
+const dedupRate = 1e-9 // there a false positive drops a line
 
-// recipeFlags adds the flags that say what filter to make, and returns their reader.
-func recipeFlags(cmd *cobra.Command, rate float64) func() recipe.Recipe {
-	var (
-		flags    = cmd.Flags()
-		capacity uint64
-		window   time.Duration
-		asked    = rate
-	)
-	flags.SortFlags = false
-	flags.Var((*units.Count)(&capacity), "capacity", "distinct keys expected, such as 10M")
-	flags.Var((*units.Rate)(&asked), "rate", "false-positive rate, such as 0.1% or 1e-6")
-	grow := flags.Bool("grow", false, "keep the rate beyond the capacity, by adding stages")
-	flags.Var((*units.Duration)(&window), "window", "forget a key this long after its latest add, such as 7d")
-	counting := flags.Bool("counting", false, "let keys be removed, at five times the memory")
-	seed := flags.Uint64("seed", 0, "key the hash with this `number`; a secret one stops crafted false positives")
-	scheme := flags.String("scheme", "raw", "spell keys as this `kind`: raw, text, id, url, phone, ip, domain or email")
-	region := flags.String("region", "", "phone: the `country` of numbers without a country code, such as CN")
-	subdomains := flags.Bool("subdomains", false, "domain, email: a domain covers its subdomains")
-	dropTracking := flags.Bool("drop-tracking", false, "url: ignore parameters such as utm_source")
-	complete(cmd, "scheme", "raw", "text", "id", "url", "phone", "ip", "domain", "email")
-	for _, name := range []string{"capacity", "rate", "window", "seed", "region"} {
-		complete(cmd, name)
-	}
-	return func() recipe.Recipe {
-		return recipe.Recipe{
-			Capacity:     given(flags, "capacity", &capacity),
-			Rate:         given(flags, "rate", &asked),
-			Grow:         given(flags, "grow", grow),
-			Window:       given(flags, "window", &window),
-			Counting:     given(flags, "counting", counting),
-			Seed:         given(flags, "seed", seed),
-			Scheme:       given(flags, "scheme", scheme),
-			Region:       given(flags, "region", region),
-			Subdomains:   given(flags, "subdomains", subdomains),
-			DropTracking: given(flags, "drop-tracking", dropTracking),
-			DefaultRate:  rate,
+// recipeFlags adds the flags that say what filter to make.
+func recipeFlags(cmd *cobra.Command, rate float64) *store.Recipe {
+	recipe := &store.Recipe{DefaultRate: rate}
+	shown := map[string]string{"capacity": "0", "rate": units.Rate(rate).String(), "window": "0", "seed": "0", "scheme": "raw"}
+	cmd.Flags().SortFlags = false
+	for _, setting := range store.RecipeSettings {
+		flag := cmd.Flags().VarPF(settingFlag{recipe, setting, shown[setting.Name]}, setting.Name, "", setting.Usage)
+		switch {
+		case setting.Type == "bool":
+			flag.DefValue, flag.NoOptDefVal = "false", "true"
+		case setting.Name == "scheme":
+			complete(cmd, setting.Name, scheme.Names()...)
+		default:
+			complete(cmd, setting.Name)
 		}
 	}
+	return recipe
+}
+
+type settingFlag struct {
+	recipe  *store.Recipe
+	setting store.Setting
+	shown   string // as the default
+}
+
+func (f settingFlag) Set(text string) error { return f.recipe.Set(f.setting, text) }
+func (f settingFlag) Type() string          { return f.setting.Type }
+func (f settingFlag) String() string        { return f.shown }
+
+// replacementFlags adds the flags that say what replacing a filter may cost.
+func replacementFlags(cmd *cobra.Command) *store.Replacement {
+	r := &store.Replacement{MaxShrink: store.DefaultMaxShrink}
+	cmd.Flags().Var((*units.Share)(&r.MaxShrink), "max-shrink", "the most of its keys that the filter may lose; 1 accepts any input, even an empty one")
+	cmd.Flags().BoolVar(&r.Shed, "shed", false, "replace the filter although it has taken keys that the input may lack")
+	return r
 }
 
 // javaFlags adds the flags that describe a Java service's filter.
@@ -73,14 +66,6 @@ func javaFormat(cmd *cobra.Command) javaformat.Flags {
 		return text
 	}
 	return javaformat.Flags{Format: value("format"), Type: value("java-type"), Codec: value("codec"), KeySerializer: value("key-serializer")}
-}
-
-// given is a flag's value, or nil if the flag was left out.
-func given[T any](flags *pflag.FlagSet, name string, value *T) *T {
-	if !flags.Changed(name) {
-		return nil
-	}
-	return value
 }
 
 // complete makes the shell offer these values for a flag, and no file names.

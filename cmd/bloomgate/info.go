@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 )
 
 func newInfoCommand() *cobra.Command {
@@ -20,11 +20,7 @@ func newInfoCommand() *cobra.Command {
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
 		s.java = s.java.ForAnyKeys()
-		place, err := s.locate(args[0])
-		if err != nil {
-			return err
-		}
-		filter, err := place.Open(ctx)
+		place, filter, err := s.open(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -34,9 +30,9 @@ func newInfoCommand() *cobra.Command {
 		}
 		defer s.warnIfOverfull(place.String(), info)
 		if *asJSON {
-			return report.JSON(s.out, info)
+			return cli.PrintJSON(s.out, info)
 		}
-		return report.Info(s.out, info)
+		return cli.PrintInfo(s.out, info)
 	})
 	return cmd
 }

@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/console"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 )
@@ -67,16 +66,6 @@ func (f *inputFlags) withRows() *inputFlags {
 	return f
 }
 
-// filterAndInput reads the arguments FILTER [FILE...].
-func (f *inputFlags) filterAndInput(s *session, args []string) (location.Location, *feed.Input, error) {
-	place, err := s.locate(args[0])
-	if err != nil {
-		return nil, nil, err
-	}
-	in, err := f.input(s, args[1:])
-	return place, in, err
-}
-
 // input checks the flags and FILE arguments, before any filter is touched.
 func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	stdin := s.cmd.InOrStdin()
@@ -85,12 +74,12 @@ func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	if len(f.databases.URLs) == 0 || len(paths)+len(f.keys) > 0 {
 		in.Files = keyreader.Args(paths, f.keys, stdin)
 	}
-	typed := console.IsTerminal(stdin) && (slices.Contains(paths, "-") || len(paths)+len(f.keys)+len(f.databases.URLs) == 0)
+	typed := cli.IsTerminal(stdin) && (slices.Contains(paths, "-") || len(paths)+len(f.keys)+len(f.databases.URLs) == 0)
 	if typed {
 		s.Say("reading keys from the terminal; end with Ctrl-D")
 	}
-	if typed || f.options.PrintsRows && console.IsTerminal(s.out) { // a bar would run into the lines
-		in.Progress = func(int64, func() int64) func() { return func() {} }
+	if typed || f.options.PrintsRows && cli.IsTerminal(s.out) { // a bar would run into the lines
+		in.Progress = nil
 	}
 	if f.options.PrintsRows {
 		if err := refuseOwnOutput(s, paths); err != nil {

@@ -49,10 +49,7 @@ func TestCheckOnAPipeFollowsTheFile(t *testing.T) {
 	succeed(t, "new\n", "add", filter)
 	p.exchange(t, "new\nother\n", "other\n")
 	succeed(t, "new\n", "build", filter, "--seed", "7")
-	must(p.in.Write([]byte("new\n")))
-	if status := p.status(); status != 2 || !strings.Contains(p.said.String(), "run this again") {
-		t.Errorf("after a change of seed it exits %d: %s", status, &p.said)
-	}
+	p.exchange(t, "new\nold\n", "old\n")
 }
 
 func TestCheckLeavesOutARowWithAnyMember(t *testing.T) {

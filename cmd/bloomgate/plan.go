@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -18,24 +19,24 @@ func newPlanCommand() *cobra.Command {
   bloomgate plan --capacity 5M --window 7d --json`,
 		Args: arguments(0, 0),
 	}
-	settings := recipeFlags(cmd, defaultRate)
+	settings := recipeFlags(cmd, store.DefaultRate)
 	asJSON := cmd.Flags().Bool("json", false, "print what 'info --json' would for the full filter")
 	cmd.RunE = action(func(_ context.Context, s *session, _ []string) error {
-		if settings().Capacity == nil {
+		if settings.Capacity == nil {
 			return errors.New("give the number of keys, as in --capacity 10M")
 		}
-		spec, err := settings().Spec(nil)
+		spec, err := settings.Spec(nil)
 		if err != nil {
 			return err
 		}
 		if !*asJSON {
-			return report.Plan(s.out, spec)
+			return cli.PrintPlan(s.out, spec)
 		}
 		info, err := spec.Plan(spec.Capacity)
 		if err != nil {
 			return err
 		}
-		return report.JSON(s.out, bloomgate.Info(info))
+		return cli.PrintJSON(s.out, bloomgate.Info(info))
 	})
 	return cmd
 }

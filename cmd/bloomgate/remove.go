@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 )
 
@@ -18,26 +18,28 @@ func newRemoveCommand() *cobra.Command {
 		Long: `Remove keys from a filter that was built with --counting.
 
 A key that was added twice must be removed twice. Remove only keys that were added:
-one that was not, and that tests present by chance, takes other keys with it.`,
+one that was not, and that tests present by chance, takes other keys with it.
+So if any key tests absent, remove takes the list for a wrong one, and removes nothing.`,
 		Example: `  bloomgate build phones.bloom phones.txt --counting --capacity 1M
   bloomgate remove phones.bloom --key 13800138000`,
 		Args: arguments(1, unlimited),
 	}
+	skipAbsent := cmd.Flags().Bool("skip-absent", false, "pass over keys that test absent, where one would stop the command")
 	flags := addInputFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		place, in, err := flags.filterAndInput(s, args)
+		in, err := flags.input(s, args[1:])
 		if err != nil {
 			return err
 		}
-		filter, err := place.Edit(ctx)
+		place, filter, err := s.open(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		if own, ok := filter.(location.Specified); !ok || !own.Spec().Counting {
-			return fmt.Errorf("%s cannot remove keys; build it again without them, or as a file with --counting", place)
+		if !filter.Spec().Counting {
+			return fmt.Errorf("%s: %w", place, store.ErrNotCounting)
 		}
-		removed, err := job.Remove(ctx, filter, in)
-		if !job.Finished(err, filter) {
+		removed, err := cli.Remove(ctx, filter, in, *skipAbsent)
+		if !cli.Finished(err, filter) {
 			return err
 		}
 		s.Say("removed %s from %s; %v not stored as such", units.Count(removed).Of("key"), place, units.Count(uint64(in.Totals.Keys)-removed))

@@ -56,7 +56,7 @@ func newServeCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&o.HTTP, "http", o.HTTP, "the `address` of the HTTP API and the page, or off")
 	flags.StringVar(&o.RESP, "resp", o.RESP, "the `address` for Redis clients, or off")
-	flags.StringVar(&o.Data, "data", o.Data, "the `folder` that keeps the filters")
+	flags.StringVar(&o.Data, "data", o.Data, "the `folder` that keeps the filters (default ~/.bloomgate)")
 	flags.StringVar(&o.Fsync, "fsync", o.Fsync, "`when` changes reach the disk: always before the reply, or everysec, which a power cut can undo")
 	flags.Var((*units.Bytes)(&o.JournalBytes), "journal-size", "take a snapshot once the journal is longer than this and than the filters")
 	flags.StringVar(&o.Redis, "redis", "", "keep the filters in the Redis at this `URL`, and no folder")

@@ -1,44 +1,45 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/console"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/job"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/java/javaformat"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 
-// session is what a running command has: its streams, and the locations that it has opened.
+// session is what a running command has: its streams, and the places that it has opened.
 type session struct {
-	*console.Console
-	cmd       *cobra.Command
-	out       io.Writer
-	java      javaformat.Flags
-	locations []location.Location
+	*cli.Console
+	cmd    *cobra.Command
+	out    io.Writer
+	java   javaformat.Flags
+	places []store.Place
 }
 
 // action makes a command's RunE. The context ends at the first Ctrl-C, SIGTERM or SIGHUP.
 func action(run func(ctx context.Context, s *session, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		quiet, _ := cmd.Flags().GetBool("quiet") // false for a command that has no summary
-		s := &session{Console: console.New(cmd.ErrOrStderr(), quiet), cmd: cmd, out: cmd.OutOrStdout(), java: javaFormat(cmd)}
+		s := &session{Console: cli.NewConsole(cmd.ErrOrStderr(), quiet), cmd: cmd, out: cmd.OutOrStdout(), java: javaFormat(cmd)}
 		defer s.close()
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		err := run(ctx, s, args)
-		if job.ReaderGone(err) {
+		if cli.ReaderGone(err) {
 			err = nil
 		} else if errors.Is(err, scheme.ErrNoRegion) {
 			err = fmt.Errorf("%w\nA filter gets its region when it is made, as in --scheme phone --region CN", err)
@@ -75,41 +76,43 @@ func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
 func statusOf(caught syscall.Signal) exitStatus { return exitStatus(128 + int(caught)) }
 
 func (s *session) close() {
-	for _, place := range s.locations {
-		_ = place.Close() // all that must last was saved before
+	for _, place := range s.places {
+		_ = place.Store.Close() // all that must last was saved before
 	}
 }
 
 // locate reads a FILTER argument.
-func (s *session) locate(name string) (location.Location, error) {
-	place, err := location.Parse(name, location.Options{Notify: s.Say, Java: s.java})
+func (s *session) locate(ctx context.Context, address string) (store.Place, error) {
+	return s.locateAs(ctx, address, store.Options{Notify: s.Say, Java: s.java})
+}
+
+func (s *session) locateAs(ctx context.Context, address string, o store.Options) (store.Place, error) {
+	o.Token = strings.TrimSpace(cmp.Or(os.Getenv(server.TokenVariable), os.Getenv(server.ReadTokenVariable)))
+	place, err := store.Locate(ctx, address, o)
 	if err == nil {
-		s.locations = append(s.locations, place)
+		s.places = append(s.places, place)
 	}
 	return place, err
 }
 
-// locateNative reads the FILTER argument of a command that works on a filter's bits.
-func (s *session) locateNative(name string) (location.Native, error) {
-	place, err := s.locate(name)
+// open reads a FILTER argument and opens the filter.
+func (s *session) open(ctx context.Context, address string) (store.Place, store.Filter, error) {
+	place, err := s.locate(ctx, address)
 	if err != nil {
-		return nil, err
+		return place, nil, err
 	}
-	native, ok := place.(location.Native)
-	if !ok {
-		return nil, fmt.Errorf("%s works only on bloomgate's own filters, and %s is not one", s.cmd.Name(), place)
-	}
-	return native, nil
+	filter, err := place.Open(ctx)
+	return place, filter, err
 }
 
 func (s *session) warnIfOverfull(name string, info bloomgate.Info) {
 	if info.Overfull {
-		s.Warn("%s", report.Overfull(name, info))
+		s.Warn("%s", cli.Overfull(name, info))
 	}
 }
 
 // checkFill warns of an overfull filter. Not knowing is no reason to fail.
-func (s *session) checkFill(ctx context.Context, place location.Location, filter location.Filter) {
+func (s *session) checkFill(ctx context.Context, place store.Place, filter store.Filter) {
 	if !filter.InfoIsCheap() {
 		return
 	}

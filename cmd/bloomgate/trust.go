@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/location"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 )
 
 func newTrustCommand() *cobra.Command {
@@ -17,19 +16,18 @@ func newTrustCommand() *cobra.Command {
 
 Redis may come back with older data, so after either event a filter gives errors in place of
 answers. If you know that no add was lost, trust it. If you do not, build it again:
-the keys of a lost add would be reported absent.`,
+the keys of a lost add would be reported absent.
+
+You know it after a restart with appendfsync always, or a failover that paused writes until the
+replica had caught up (FAILOVER, CLUSTER FAILOVER). wait=N is no proof of it.`,
 		Example: `  bloomgate trust redis://localhost:6379/users`,
 		Args:    arguments(1, 1),
 		RunE: action(func(ctx context.Context, s *session, args []string) error {
-			place, err := s.locate(args[0])
+			place, filter, err := s.open(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			trustable, ok := place.(location.Trustable)
-			if !ok {
-				return fmt.Errorf("%s is a file, and its checksums decide; trust is for redis:// filters", place)
-			}
-			if err := trustable.Trust(ctx); err != nil {
+			if err := store.Trust(ctx, filter); err != nil {
 				return err
 			}
 			s.Say("%s is trusted", place)

@@ -25,8 +25,8 @@
 //   - Each distinct postgres:// or mysql:// URL is a new database, which setup.sh can fill by the
 //     same URL.
 //   - A block with "bloomgate serve" ends with that command. It runs on free loopback ports until
-//     the next such block. curl and "redis-cli -p 6480" reach it, and start one if need be.
-//     A status of 400 or more fails curl.
+//     the next such block. curl, "redis-cli -p 6480" and a URL with port 8480 reach it, and start
+//     one if need be. A status of 400 or more fails curl.
 //
 // A block that cannot run in a test is named in exempt_test.go, with the reason.
 //

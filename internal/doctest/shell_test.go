@@ -77,9 +77,10 @@ type shell struct {
 }
 
 var (
-	redisURL = regexp.MustCompile(`\brediss?://[^/\s'"?]*`)
-	sqlURL   = regexp.MustCompile(`\b(postgres|postgresql|mysql)://[^\s'"]*`)
-	redisCLI = regexp.MustCompile(`\bredis-cli( -[hpu] \S+)*`)
+	redisURL  = regexp.MustCompile(`\brediss?://[^/\s'"?]*`)
+	sqlURL    = regexp.MustCompile(`\b(postgres|postgresql|mysql)://[^\s'"]*`)
+	serverURL = regexp.MustCompile(`\bhttps?://[^/\s]*:8480`)
+	redisCLI  = regexp.MustCompile(`\bredis-cli( -[hpu] \S+)*`)
 	// These would name an address that is not replaced, or outlive the test.
 	unsupported = regexp.MustCompile(`(?m) &$|[?&]addr=|\bredis-cli\b.* -[hpus] |\b(wget|nc|ssh|docker|git|go) `)
 	listening   = regexp.MustCompile(`(?m)^page and HTTP API: +(\S+)\nRedis protocol: +(\S+)\n`)
@@ -135,6 +136,10 @@ func (s *shell) command(ctx context.Context, where, prelude, script string) *exe
 		return "redis-cli --no-raw -u redis://" + s.redisAddress(shown)
 	})
 	script = sqlURL.ReplaceAllStringFunc(script, s.database)
+	script = serverURL.ReplaceAllStringFunc(script, func(string) string {
+		s.needServer()
+		return "http://" + s.http
+	})
 	if strings.Contains(script, "curl ") {
 		s.needServer()
 		// Whatever the URL, this is where curl connects.

@@ -15,18 +15,18 @@ type advised struct {
 	options []Option
 }
 
-func (a advised) Unwrap() error { return a.error }
+func (a *advised) Unwrap() error { return a.error }
 
 // Advise adds what would mend err, with a %s for each option. The advice is no part of the
 // error's text: a flag, a query parameter and a Go field are written differently.
 func Advise(err error, format string, options ...Option) error {
-	return advised{err, format, options}
+	return &advised{err, format, options}
 }
 
 // Message is an error's text and then its advice, with each option as write has it.
 func Message(err error, write func(Option) string) string {
 	text := err.Error()
-	for a, ok := errors.AsType[advised](err); ok; a, ok = errors.AsType[advised](a.error) {
+	for a, ok := errors.AsType[*advised](err); ok; a, ok = errors.AsType[*advised](a.error) {
 		options := make([]any, len(a.options))
 		for i, option := range a.options {
 			options[i] = write(option)
@@ -38,8 +38,11 @@ func Message(err error, write func(Option) string) string {
 
 // AsFlag writes an option for the command line.
 func AsFlag(o Option) string {
-	if o.Value == "" {
+	switch o.Value {
+	case "":
 		return "--" + o.Name
+	case "false": // a switch takes no argument
+		return "--" + o.Name + "=false"
 	}
 	return "--" + o.Name + " " + o.Value
 }

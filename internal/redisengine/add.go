@@ -11,7 +11,7 @@ import (
 )
 
 // add adds the calls' keys, and reports in order which were new.
-func (f *Filter) add(ctx context.Context, calls []*call) (added []bool, err error) {
+func (f *Handle) add(ctx context.Context, calls []*call) (added []bool, err error) {
 	o := f.start()
 	var settled []bool // the answers for journaled keys, which a try after a switch would find there
 	err = retry(func() error {

@@ -20,7 +20,7 @@ type knownSpeller struct {
 }
 
 // speller finds a Spec's speller, and keeps the last one.
-func (f *Filter) speller(s storedSpec) (spell.Speller, error) {
+func (f *Handle) speller(s storedSpec) (spell.Speller, error) {
 	if known := f.lastSpeller.Load(); known != nil && known.spelling == s.spelling() {
 		return known.Speller, nil
 	}
@@ -39,7 +39,7 @@ type call struct {
 	batch    *spell.Batch
 }
 
-func (f *Filter) spell(c *call, s storedSpec) error {
+func (f *Handle) spell(c *call, s storedSpec) error {
 	if c.batch != nil && c.spelling == s.spelling() {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (f *Filter) spell(c *call, s storedSpec) error {
 }
 
 // spellFor also checks an add's keys against the scheme of a running rebuild.
-func (f *Filter) spellFor(c *call, v *view) error {
+func (f *Handle) spellFor(c *call, v *view) error {
 	if v.Build != nil && c.use == spell.ToStore {
 		if err := f.spell(c, v.Build.Spec); err != nil {
 			return err
@@ -71,7 +71,7 @@ type keyList struct {
 	ends    []int // key i's digests end at ends[i]
 }
 
-func (f *Filter) gather(calls []*call, s storedSpec) (list keyList, err error) {
+func (f *Handle) gather(calls []*call, s storedSpec) (list keyList, err error) {
 	list = keyList{make([]block.Digest, 0, len(calls)), make([]int, 0, len(calls))}
 	for _, c := range calls {
 		if err := f.spell(c, s); err != nil {

@@ -14,7 +14,7 @@ import (
 
 // Create makes a filter if there is none of that name, and opens it. It gives errs.Incompatible
 // if there is one that neither has spec nor was made with it.
-func Create(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Filter, error) {
+func Create(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Handle, error) {
 	f, err := Attach(client, name, opts)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func Create(ctx context.Context, client redis.UniversalClient, name string, spec
 // Declare is Create for a service, which must be able to start. A filter of another capacity or
 // rate serves until the handle's next Rebuild. If Redis is out of reach, the first call that
 // reaches it makes or opens the filter.
-func Declare(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Filter, error) {
+func Declare(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Handle, error) {
 	f, err := Attach(client, name, opts)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func Declare(ctx context.Context, client redis.UniversalClient, name string, spe
 }
 
 // configure gives a new handle its Spec, and tries to make or open the filter.
-func (f *Filter) configure(ctx context.Context, spec stage.Spec) (*view, error) {
+func (f *Handle) configure(ctx context.Context, spec stage.Spec) (*view, error) {
 	if err := f.checkSpec(ctx, spec); err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (f *Filter) configure(ctx context.Context, spec stage.Spec) (*view, error) 
 
 // establish makes the configured filter if v has none, and otherwise checks that v's will do.
 // It returns nil and no error if the header is no longer v's.
-func (f *Filter) establish(ctx context.Context, v *view) (*view, error) {
+func (f *Handle) establish(ctx context.Context, v *view) (*view, error) {
 	if v.exists() {
 		if !f.configured.sameButForSize(v.Spec) && !f.configured.sameButForSize(v.Created) {
 			return nil, errExistsOtherwise(v.Spec, *f.configured)
@@ -84,14 +84,14 @@ func (f *Filter) establish(ctx context.Context, v *view) (*view, error) {
 
 // reconfigures reports whether a rebuild by this handle brings its configured size to the filter.
 // It does not once a later configuration has come in, as in a rolling deployment.
-func (f *Filter) reconfigures(h *header) bool {
+func (f *Handle) reconfigures(h *header) bool {
 	first := f.firstCreated.Load()
 	return f.configured != nil && first != nil && *first == h.Created
 }
 
 // sizeFor is the capacity and rate of a rebuild that asks for these; zero keeps a value. Only
 // what the configuration has changed counts, so one that has not leaves a grown filter as it is.
-func (f *Filter) sizeFor(h *header, capacity uint64, rate float64) (uint64, float64) {
+func (f *Handle) sizeFor(h *header, capacity uint64, rate float64) (uint64, float64) {
 	if !f.reconfigures(h) {
 		return capacity, rate
 	}
@@ -133,7 +133,7 @@ func difference(have, want storedSpec) string {
 }
 
 // newHeader is the header of a filter that does not exist, as of absent.
-func (f *Filter) newHeader(absent *view, spec stage.Spec, c content, histories []string) header {
+func (f *Handle) newHeader(absent *view, spec stage.Spec, c content, histories []string) header {
 	h := header{
 		Version: layoutVersion, ID: newID(), Spec: stored(spec), Created: stored(spec),
 		Histories: histories, Generation: newID(), Content: c, Unwritten: true, Watched: f.opts.KeepLost,

@@ -35,7 +35,7 @@ var (
 )
 
 // named says which filter an error is about.
-func (f *Filter) named(err error) error {
+func (f *Handle) named(err error) error {
 	if err == nil {
 		return nil
 	}

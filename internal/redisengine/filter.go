@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/redistrip"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
@@ -33,8 +34,8 @@ type Options struct {
 	KeepLost bool
 }
 
-// Filter is a handle on a filter in Redis. It is safe for concurrent use.
-type Filter struct {
+// Handle is on one filter in Redis. It is safe for concurrent use.
+type Handle struct {
 	router *redistrip.Router
 	name   string
 	key    string // of the header
@@ -57,7 +58,7 @@ type Filter struct {
 }
 
 // Attach makes a handle without a round trip. The filter need not exist.
-func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, error) {
+func Attach(client redis.UniversalClient, name string, opts Options) (*Handle, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, e
 	}
 	opts.WaitTimeout = cmp.Or(opts.WaitTimeout, time.Second)
 	opts.Follow, opts.KeepLost = opts.Follow || opts.KeepLost, opts.KeepLost && !opts.AllowRollback
-	f := &Filter{router: router, name: name, key: keyPrefix + name + headerSuffix, opts: opts}
+	f := &Handle{router: router, name: name, key: keyPrefix + name + headerSuffix, opts: opts}
 	f.view.Store(&view{})
 	f.lookups.run, f.adds.run = f.has, f.add
 	if opts.Mirror {
@@ -79,22 +80,22 @@ func Attach(client redis.UniversalClient, name string, opts Options) (*Filter, e
 	return f, nil
 }
 
-func (f *Filter) opened(id string) bool {
+func (f *Handle) opened(id string) bool {
 	lineage := f.lineage.Load()
 	return f.opts.Follow || lineage == nil || *lineage == id
 }
 
 // Spec is the filter's as last seen. Before that it is what Declare was given, or zero.
-func (f *Filter) Spec() stage.Spec { return f.view.Load().Spec.spec() }
+func (f *Handle) Spec() stage.Spec { return f.view.Load().Spec.spec() }
 
 // Add implements bloomgate.Set.
-func (f *Filter) Add(ctx context.Context, keys ...string) (added []bool, err error) {
+func (f *Handle) Add(ctx context.Context, keys ...string) (added []bool, err error) {
 	added, err = f.submit(ctx, &f.adds, &call{keys: keys, use: spell.ToStore})
 	return added, f.named(err)
 }
 
 // Has implements bloomgate.Set.
-func (f *Filter) Has(ctx context.Context, keys ...string) (maybe []bool, err error) {
+func (f *Handle) Has(ctx context.Context, keys ...string) (maybe []bool, err error) {
 	if f.mirror != nil {
 		maybe, err = f.mirror.has(ctx, keys)
 	} else {
@@ -105,7 +106,7 @@ func (f *Filter) Has(ctx context.Context, keys ...string) (maybe []bool, err err
 
 // submit spells a call's keys before they join others', which spreads the work over the callers
 // and keeps one caller's invalid key from failing the rest.
-func (f *Filter) submit(ctx context.Context, m *merger, c *call) (_ []bool, err error) {
+func (f *Handle) submit(ctx context.Context, m *merger, c *call) (_ []bool, err error) {
 	if len(c.keys) == 0 {
 		return []bool{}, nil
 	}
@@ -131,24 +132,12 @@ func (f *Filter) submit(ctx context.Context, m *merger, c *call) (_ []bool, err 
 	return answers, err
 }
 
-// AddBatch is Add for keys that spec's speller has spelled. It gives errs.Incompatible if the
-// filter, or a rebuild of it, spells them otherwise.
-func (f *Filter) AddBatch(ctx context.Context, spec stage.Spec, b *spell.Batch) ([]bool, error) {
-	return f.runBatch(ctx, f.add, spec, b)
-}
-
-// HasBatch is to Has what AddBatch is to Add.
-func (f *Filter) HasBatch(ctx context.Context, spec stage.Spec, b *spell.Batch) ([]bool, error) {
-	return f.runBatch(ctx, f.has, spec, b)
-}
-
-func (f *Filter) runBatch(ctx context.Context, run func(context.Context, []*call) ([]bool, error), spec stage.Spec, b *spell.Batch) ([]bool, error) {
-	if b.Len() == 0 {
+// HasDigests reports whether each digest is present. It gives errs.Incompatible if the filter
+// does not spell keys as spec does.
+func (f *Handle) HasDigests(ctx context.Context, spec stage.Spec, digests []block.Digest) ([]bool, error) {
+	if len(digests) == 0 {
 		return []bool{}, nil
 	}
-	answers, err := run(ctx, []*call{{spelling: stored(spec).spelling(), batch: b}})
-	return answers, f.named(err)
+	present, err := f.has(ctx, []*call{{spelling: stored(spec).spelling(), batch: &spell.Batch{Digests: digests}}})
+	return present, f.named(err)
 }
-
-// Remove refuses, and says what to do instead.
-func (f *Filter) Remove(context.Context, ...string) ([]bool, error) { return nil, f.named(errCounting) }

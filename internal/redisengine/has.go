@@ -7,7 +7,7 @@ import (
 )
 
 // has answers the calls' keys, in order.
-func (f *Filter) has(ctx context.Context, calls []*call) ([]bool, error) {
+func (f *Handle) has(ctx context.Context, calls []*call) ([]bool, error) {
 	var (
 		o        = f.start()
 		list     keyList

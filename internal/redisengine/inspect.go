@@ -13,7 +13,7 @@ import (
 )
 
 // survey runs read on the live tables of a filter that is ready, again if they were replaced meanwhile.
-func (f *Filter) survey(ctx context.Context, read func(o *operation, spec stage.Spec, tables []table) error) error {
+func (f *Handle) survey(ctx context.Context, read func(o *operation, spec stage.Spec, tables []table) error) error {
 	return f.named(retry(func() error {
 		o := f.start()
 		if err := o.reload(ctx); err != nil {
@@ -33,7 +33,7 @@ func (f *Filter) survey(ctx context.Context, read func(o *operation, spec stage.
 }
 
 // Info implements bloomgate.Set. It reads all of the filter's bits.
-func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
+func (f *Handle) Info(ctx context.Context) (bloomgate.Info, error) {
 	var info stage.Info
 	err := f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) error {
 		censuses := make([]block.Census, len(tables))
@@ -53,7 +53,7 @@ func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
 }
 
 // Download copies the filter into memory. Every add that ended before the call is in the copy.
-func (f *Filter) Download(ctx context.Context) (*memfilter.Filter, error) {
+func (f *Handle) Download(ctx context.Context) (*memfilter.Filter, error) {
 	var local *memfilter.Filter
 	err := f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) (err error) {
 		if len(tables) == 0 && spec.Window == 0 {
@@ -79,7 +79,7 @@ func (f *Filter) Download(ctx context.Context) (*memfilter.Filter, error) {
 }
 
 // Explain reads the blocks that a lookup would. They are indexed by digest, stage and probe.
-func (f *Filter) Explain(ctx context.Context, digests []block.Digest) (stages []stage.Stage, blocks [][][][block.Lanes]uint64, err error) {
+func (f *Handle) Explain(ctx context.Context, digests []block.Digest) (stages []stage.Stage, blocks [][][][block.Lanes]uint64, err error) {
 	if len(digests) > keysATrip {
 		return nil, nil, f.named(errors.New("too many spellings to explain"))
 	}
@@ -113,6 +113,7 @@ func (f *Filter) Explain(ctx context.Context, digests []block.Digest) (stages []
 // Status is what can be said of a filter without reading its bits.
 type Status struct {
 	Spec       stage.Spec
+	Stages     []stage.Stage
 	Bytes      uint64
 	Rebuilding bool
 	ExpiresIn  time.Duration // zero is never
@@ -123,13 +124,13 @@ type Status struct {
 }
 
 // Status gives an error only if the filter does not exist or cannot be reached.
-func (f *Filter) Status(ctx context.Context) (Status, error) {
+func (f *Handle) Status(ctx context.Context) (Status, error) {
 	problem := f.survey(ctx, func(o *operation, _ stage.Spec, _ []table) error { return o.checkTables(ctx) })
 	if problem != nil && (errors.Is(problem, ErrNotFound) || !errors.Is(problem, errs.NotReady)) {
 		return Status{}, problem
 	}
 	v := f.view.Load()
-	status := Status{Spec: v.Spec.spec(), Rebuilding: v.Build != nil, Problem: errors.Unwrap(problem), Added: !v.Unwritten}
+	status := Status{Spec: v.Spec.spec(), Stages: stagesOf(v.live(v.now)), Rebuilding: v.Build != nil, Problem: errors.Unwrap(problem), Added: !v.Unwritten}
 	for _, t := range v.live(v.now) {
 		status.Bytes += t.geometry().Bytes()
 	}

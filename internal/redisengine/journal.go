@@ -148,7 +148,7 @@ return reply`
 
 // drain is the rebuilder's end of the journal. It is safe for concurrent use.
 type drain struct {
-	filter *Filter
+	filter *Handle
 	id     string
 
 	mutex   sync.Mutex

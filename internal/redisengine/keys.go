@@ -28,19 +28,19 @@ func checkName(name string) error {
 	return nil
 }
 
-func (f *Filter) shardKey(t table, shard uint64) string {
+func (f *Handle) shardKey(t table, shard uint64) string {
 	return keyPrefix + f.name + ":" + t.ID + "." + strconv.FormatUint(shard, 10)
 }
 
-func (f *Filter) tombstoneKey() string { return keyPrefix + f.name + ":tombstone" }
+func (f *Handle) tombstoneKey() string { return keyPrefix + f.name + ":tombstone" }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
 // shardPattern matches the filter's shards, and some keys of filters whose names start with its own.
-func (f *Filter) shardPattern() string { return keyPrefix + globEscaper.Replace(f.name) + ":*.*" }
+func (f *Handle) shardPattern() string { return keyPrefix + globEscaper.Replace(f.name) + ":*.*" }
 
 // tableOf gives the table that a key is a shard of, if it is one of this filter's.
-func (f *Filter) tableOf(key string) (id string, ok bool) {
+func (f *Handle) tableOf(key string) (id string, ok bool) {
 	id, shard, _ := strings.Cut(strings.TrimPrefix(key, keyPrefix+f.name+":"), ".")
 	_, err := strconv.ParseUint(shard, 10, 64)
 	return id, err == nil && len(id) == 16 && strings.Trim(id, "0123456789abcdef") == ""

@@ -36,7 +36,7 @@ if at ~= '0' then redis.call('HSET', key, id, at) end
 return redis.call('PEXPIREAT', key, expires)`
 
 // writeTombstone takes times in Unix milliseconds.
-func (f *Filter) writeTombstone(ctx context.Context, id string, at, now int64) error {
+func (f *Handle) writeTombstone(ctx context.Context, id string, at, now int64) error {
 	var trip redistrip.Trip
 	key := f.tombstoneKey()
 	trip.Add(key, redis.NewCmd(ctx, "eval", tombstoneScript, 1, key, id, at, now, max(at, now)+tombstoneLife.Milliseconds()))
@@ -45,7 +45,7 @@ func (f *Filter) writeTombstone(ctx context.Context, id string, at, now int64) e
 }
 
 // endOf is when the filter that last shows was meant to end, which may be yet to come, or zero.
-func (f *Filter) endOf(ctx context.Context, last *view, now int64) (end int64, err error) {
+func (f *Handle) endOf(ctx context.Context, last *view, now int64) (end int64, err error) {
 	if last.ExpiresAt != 0 && now > last.ExpiresAt+tombstoneLife.Milliseconds() {
 		return last.ExpiresAt, nil
 	}
@@ -76,7 +76,7 @@ func vanished(last, v *view) bool {
 
 // keepLost records that the handle's filter was lost, if it was, or else that v's is watched.
 // It returns nil and no error if the header is no longer v's.
-func (f *Filter) keepLost(ctx context.Context, last, v *view) (*view, error) {
+func (f *Handle) keepLost(ctx context.Context, last, v *view) (*view, error) {
 	if vanished(last, v) {
 		end, err := f.endOf(ctx, last, v.millis())
 		if err != nil {

@@ -27,7 +27,7 @@ type site struct {
 	*testing.T
 	redis      *testenv.RedisServer
 	client     *redis.Client
-	busy, idle *redisengine.Filter
+	busy, idle *redisengine.Handle
 }
 
 func newSite(t *testing.T, opts redisengine.Options) *site {
@@ -38,7 +38,7 @@ func newSite(t *testing.T, opts redisengine.Options) *site {
 	return s
 }
 
-func (s *site) open(opts redisengine.Options) *redisengine.Filter {
+func (s *site) open(opts redisengine.Options) *redisengine.Handle {
 	s.Helper()
 	f, err := redisengine.Open(s.Context(), s.client, "f", opts)
 	must(s.T, err)
@@ -62,7 +62,7 @@ func (s *site) evict() {
 }
 
 // want fails the test unless lookups and adds are refused: as not found, or else as not ready.
-func (s *site) want(notFound bool, handles ...*redisengine.Filter) {
+func (s *site) want(notFound bool, handles ...*redisengine.Handle) {
 	s.Helper()
 	for i, f := range handles {
 		_, add := f.Add(s.Context(), "2")
@@ -76,11 +76,11 @@ func (s *site) want(notFound bool, handles ...*redisengine.Filter) {
 	}
 }
 
-func (s *site) lost(handles ...*redisengine.Filter)     { s.Helper(); s.want(false, handles...) }
-func (s *site) notFound(handles ...*redisengine.Filter) { s.Helper(); s.want(true, handles...) }
+func (s *site) lost(handles ...*redisengine.Handle)     { s.Helper(); s.want(false, handles...) }
+func (s *site) notFound(handles ...*redisengine.Handle) { s.Helper(); s.want(true, handles...) }
 
 // fresh fails the test unless the handles answer from an empty filter, and take new keys for new.
-func (s *site) fresh(handles ...*redisengine.Filter) {
+func (s *site) fresh(handles ...*redisengine.Handle) {
 	s.Helper()
 	for i, f := range handles {
 		keys := []string{"a" + strconv.Itoa(i), "b" + strconv.Itoa(i), "not an ID " + strconv.Itoa(i)}

@@ -17,7 +17,7 @@ import (
 )
 
 // checkSpec refuses a filter that Redis cannot keep.
-func (f *Filter) checkSpec(ctx context.Context, spec stage.Spec) error {
+func (f *Handle) checkSpec(ctx context.Context, spec stage.Spec) error {
 	if spec.Counting {
 		return errCounting
 	}
@@ -33,7 +33,7 @@ func (f *Filter) checkSpec(ctx context.Context, spec stage.Spec) error {
 
 // checkRoom turns a mistyped capacity into an error, where the upload would crash Redis or evict
 // all that it holds.
-func (f *Filter) checkRoom(ctx context.Context, g block.Geometry) error {
+func (f *Handle) checkRoom(ctx context.Context, g block.Geometry) error {
 	const small = 16 // shards: not worth a round trip
 	if g.Shards <= small {
 		return nil
@@ -50,7 +50,7 @@ func (f *Filter) checkRoom(ctx context.Context, g block.Geometry) error {
 }
 
 // Open opens a filter that exists, whether or not it is ready.
-func Open(ctx context.Context, client redis.UniversalClient, name string, opts Options) (*Filter, error) {
+func Open(ctx context.Context, client redis.UniversalClient, name string, opts Options) (*Handle, error) {
 	f, err := Attach(client, name, opts)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Open(ctx context.Context, client redis.UniversalClient, name string, opts O
 	return f.checkOpened(ctx, v)
 }
 
-func (f *Filter) checkOpened(ctx context.Context, v *view) (*Filter, error) {
+func (f *Handle) checkOpened(ctx context.Context, v *view) (*Handle, error) {
 	if !v.exists() {
 		return nil, f.named(ErrNotFound)
 	}
@@ -77,7 +77,7 @@ func (f *Filter) checkOpened(ctx context.Context, v *view) (*Filter, error) {
 func ceilMillis(d time.Duration) int64 { return (d - 1).Milliseconds() + 1 }
 
 // Expire makes Redis remove the filter after ttl, or never if that is zero.
-func (f *Filter) Expire(ctx context.Context, ttl time.Duration) error {
+func (f *Handle) Expire(ctx context.Context, ttl time.Duration) error {
 	if ttl < 0 {
 		return f.named(fmt.Errorf("the time to live %v is negative", ttl))
 	}

@@ -16,7 +16,7 @@ const mirrorInterval = time.Second
 // mirror is a local copy of the live tables. It may lack keys but has none that Redis never had,
 // so its "maybe" is final and its "no" is put to Redis.
 type mirror struct {
-	filter *Filter
+	filter *Handle
 	state  atomic.Pointer[mirrorState]
 	// due is when the header should next be read, as the time since born.
 	due  atomic.Int64
@@ -37,7 +37,7 @@ type tableCopy struct {
 	stop   context.CancelFunc
 }
 
-func newMirror(f *Filter) *mirror {
+func newMirror(f *Handle) *mirror {
 	m := &mirror{filter: f, born: time.Now()}
 	m.state.Store(&mirrorState{view: &view{}})
 	return m

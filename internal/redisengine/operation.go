@@ -18,7 +18,7 @@ var errStale = errors.New("the filter has changed")
 
 // operation is one call's dealings with Redis.
 type operation struct {
-	*Filter
+	*Handle
 	v *view
 	// now is Redis's clock at some moment of the call, or 0 before it is known. Windows go by it.
 	now int64
@@ -29,7 +29,7 @@ type operation struct {
 	journaled int
 }
 
-func (f *Filter) start() *operation { return &operation{Filter: f, v: f.view.Load()} }
+func (f *Handle) start() *operation { return &operation{Handle: f, v: f.view.Load()} }
 
 func (o *operation) see(v *view, err error) error {
 	if err == nil {

@@ -29,7 +29,7 @@ const bridgedBlocks = 32
 const indexBits = 18
 
 // read asks for the blocks of up to keysATrip digests, in the order in which they lie.
-func (f *Filter) read(ctx context.Context, trip *redistrip.Trip, t table, digests []block.Digest) *reading {
+func (f *Handle) read(ctx context.Context, trip *redistrip.Trip, t table, digests []block.Digest) *reading {
 	wanted := inTableOrder(t.geometry(), digests)
 	r := &reading{table: t, digests: digests, places: make([]place, len(wanted))}
 	r.gets = make([]*redis.StringCmd, 0, len(wanted))
@@ -138,7 +138,7 @@ type bitfield struct {
 // maxArgs measured cheapest for Redis, which allocates each argument: 1,024 cost it 5 to 8% more.
 const maxArgs = 256
 
-func (f *Filter) write(ctx context.Context, trip *redistrip.Trip, t table, digests []block.Digest) *writing {
+func (f *Handle) write(ctx context.Context, trip *redistrip.Trip, t table, digests []block.Digest) *writing {
 	w := &writing{table: t, digests: digests}
 	open := map[uint64]*bitfield{}
 	var buffer [block.MaxProbes]block.Probe

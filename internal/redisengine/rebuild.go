@@ -21,7 +21,7 @@ import (
 const defaultSettle = 10 * time.Second
 
 // Rebuild implements bloomgate.Rebuilder. It makes the filter again if it is gone.
-func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
+func (f *Handle) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 	if r.Keys == nil {
 		return f.named(errors.New("a rebuild needs Keys"))
 	}
@@ -56,7 +56,7 @@ type Builder func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter
 // Publish replaces the filter, or makes it, with what build returns and the keys that others add
 // meanwhile; those are added to build's filter too. It calls build once settle has passed since
 // writers learned of the rebuild. The result must spell keys as spec does, and may have any size.
-func (f *Filter) Publish(ctx context.Context, spec stage.Spec, settle time.Duration, build Builder) error {
+func (f *Handle) Publish(ctx context.Context, spec stage.Spec, settle time.Duration, build Builder) error {
 	return f.named(f.publish(ctx, func(*view) (stage.Spec, error) { return spec, nil }, cmp.Or(settle, -1), build))
 }
 
@@ -75,7 +75,7 @@ type rebuild struct {
 }
 
 // publish takes settle as bloomgate.Rebuild does.
-func (f *Filter) publish(ctx context.Context, specOf func(*view) (stage.Spec, error), settle time.Duration, build Builder) error {
+func (f *Handle) publish(ctx context.Context, specOf func(*view) (stage.Spec, error), settle time.Duration, build Builder) error {
 	r := &rebuild{operation: f.start(), id: newID()}
 	r.journal = &drain{filter: f, id: r.id}
 	err := r.raiseFence(ctx, specOf)
@@ -119,7 +119,7 @@ func (r *rebuild) raiseFence(ctx context.Context, specOf func(*view) (stage.Spec
 		if r.v.exists() && r.v.Build != nil {
 			return nil // the last try went through, and its reply was lost
 		}
-		if r.histories, err = r.Filter.histories(ctx); err != nil {
+		if r.histories, err = r.Handle.histories(ctx); err != nil {
 			return err
 		}
 		h := r.v.clone()

@@ -36,7 +36,7 @@ func specOf(t *testing.T, scheme string) stage.Spec {
 }
 
 // createEmpty makes the filter "f" as a client's start-up does.
-func createEmpty(t *testing.T, client redis.UniversalClient, scheme string) *redisengine.Filter {
+func createEmpty(t *testing.T, client redis.UniversalClient, scheme string) *redisengine.Handle {
 	t.Helper()
 	f, err := redisengine.Create(t.Context(), client, "f", specOf(t, scheme), redisengine.Options{StartEmpty: true})
 	must(t, err)
@@ -44,7 +44,7 @@ func createEmpty(t *testing.T, client redis.UniversalClient, scheme string) *red
 }
 
 // publish replaces a filter with an empty one, and runs meanwhile within the Builder.
-func publish(ctx context.Context, f *redisengine.Filter, meanwhile func() error) error {
+func publish(ctx context.Context, f *redisengine.Handle, meanwhile func() error) error {
 	spec := f.Spec()
 	return f.Publish(ctx, spec, 0, func(context.Context, memfilter.Clock) (*memfilter.Filter, error) {
 		if err := meanwhile(); err != nil {
@@ -56,7 +56,7 @@ func publish(ctx context.Context, f *redisengine.Filter, meanwhile func() error)
 
 func nothing() error { return nil }
 
-func statusOf(t *testing.T, f *redisengine.Filter) redisengine.Status {
+func statusOf(t *testing.T, f *redisengine.Handle) redisengine.Status {
 	t.Helper()
 	status, err := f.Status(t.Context())
 	must(t, err)

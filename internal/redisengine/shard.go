@@ -54,7 +54,7 @@ func decodeWords(dst []uint64, data []byte) {
 
 // upload makes a table's shards from bits, or empty if bits is nil. It must run only once for
 // a table, and before the table is live: a later stamp would make a lost shard look whole.
-func (f *Filter) upload(ctx context.Context, t table, bits *block.Table, expiresAt int64) error {
+func (f *Handle) upload(ctx context.Context, t table, bits *block.Table, expiresAt int64) error {
 	var buffers [shardsATrip][]byte
 	words := make([]uint64, shardWords(t))
 	for shard := uint64(0); shard < t.Shards; {
@@ -123,7 +123,7 @@ func (o *operation) checkStamps(ctx context.Context, keys []string) error {
 	return nil
 }
 
-func (f *Filter) shardKeys(tables ...table) (keys []string) {
+func (f *Handle) shardKeys(tables ...table) (keys []string) {
 	for _, t := range tables {
 		for shard := range t.Shards {
 			keys = append(keys, f.shardKey(t, shard))
@@ -134,7 +134,7 @@ func (f *Filter) shardKeys(tables ...table) (keys []string) {
 
 // forEachKey runs "verb KEY args" for each key. Freeing a shard takes Redis up to 0.1 ms, so the
 // trips are short enough to let other clients in.
-func (f *Filter) forEachKey(ctx context.Context, keys []string, verb string, args ...any) error {
+func (f *Handle) forEachKey(ctx context.Context, keys []string, verb string, args ...any) error {
 	for chunk := range slices.Chunk(keys, 64) {
 		var trip redistrip.Trip
 		for _, key := range chunk {
@@ -164,7 +164,7 @@ func (h *header) expiry(t table) int64 {
 }
 
 // applyExpiry gives tables' shards the expiry that h says.
-func (f *Filter) applyExpiry(ctx context.Context, h *header, tables ...table) (err error) {
+func (f *Handle) applyExpiry(ctx context.Context, h *header, tables ...table) (err error) {
 	for _, t := range tables {
 		if at := h.expiry(t); at == 0 {
 			err = f.forEachKey(ctx, f.shardKeys(t), "persist")

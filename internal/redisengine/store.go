@@ -31,17 +31,17 @@ func (v *view) clock() int64 { return v.now + int64(time.Since(v.asked)) }
 func (v *view) millis() int64 { return v.now / int64(time.Millisecond) }
 
 // writeTrip starts a trip whose writes the replicas must have, if the options say so.
-func (f *Filter) writeTrip() *redistrip.Trip {
+func (f *Handle) writeTrip() *redistrip.Trip {
 	return &redistrip.Trip{Replicas: f.opts.WaitReplicas, ReplicaTimeout: f.opts.WaitTimeout}
 }
 
 // script runs Lua on the header. The scripts are short and sent whole, so none is ever missing.
-func (f *Filter) script(ctx context.Context, source string, args ...any) *redis.Cmd {
+func (f *Handle) script(ctx context.Context, source string, args ...any) *redis.Cmd {
 	return redis.NewCmd(ctx, append([]any{"eval", source, 1, f.key}, args...)...)
 }
 
 // load reads the header. If that is not as the handle must have it, it first stores one that is.
-func (f *Filter) load(ctx context.Context) (*view, error) {
+func (f *Handle) load(ctx context.Context) (*view, error) {
 	for range maxTries {
 		last := f.view.Load()
 		v, err := f.fetch(ctx)
@@ -63,7 +63,7 @@ func (f *Filter) load(ctx context.Context) (*view, error) {
 	return nil, errRestless
 }
 
-func (f *Filter) fetch(ctx context.Context) (*view, error) {
+func (f *Handle) fetch(ctx context.Context) (*view, error) {
 	var trip redistrip.Trip
 	fields, clock := redis.NewSliceCmd(ctx, "hmget", f.key, "rev", "state"), redis.NewTimeCmd(ctx, "time")
 	trip.Add(f.key, fields)
@@ -95,7 +95,7 @@ func number(fields *redis.SliceCmd, i int) int64 {
 }
 
 // adopt makes v the view that later calls start from, unless a later one has overtaken it.
-func (f *Filter) adopt(v *view) {
+func (f *Handle) adopt(v *view) {
 	f.adopting.Lock()
 	defer f.adopting.Unlock()
 	if last := f.view.Load(); v == last || v.asked.Before(last.asked) {
@@ -140,7 +140,7 @@ var errUnchanged = errors.New("unchanged")
 // update changes the header, and returns the view after. Whenever the header is no longer v's,
 // change runs again on the new one; after a lost reply that may already hold its own work.
 // A change that leaves the zero header removes the filter's.
-func (f *Filter) update(ctx context.Context, v *view, change func(v *view, h *header) error) (*view, error) {
+func (f *Handle) update(ctx context.Context, v *view, change func(v *view, h *header) error) (*view, error) {
 	for range maxTries {
 		h := v.clone()
 		if err := change(v, &h); errors.Is(err, errUnchanged) {
@@ -160,7 +160,7 @@ func (f *Filter) update(ctx context.Context, v *view, change func(v *view, h *he
 }
 
 // commit returns nil and no error if the header is no longer v's.
-func (f *Filter) commit(ctx context.Context, v *view, h header) (*view, error) {
+func (f *Handle) commit(ctx context.Context, v *view, h header) (*view, error) {
 	var (
 		state         []byte
 		open, builder string

@@ -92,7 +92,7 @@ func admit(recorded []string, nodes []redistrip.Node) (trusted []string, ok bool
 
 // histories lists the present primaries' replication IDs. It is empty if they will not say and
 // the options let that pass.
-func (f *Filter) histories(ctx context.Context) ([]string, error) {
+func (f *Handle) histories(ctx context.Context) ([]string, error) {
 	nodes, err := f.router.Census(ctx)
 	if errors.Is(err, redistrip.ErrNoIdentity) && f.opts.AllowRollback {
 		return nil, nil
@@ -106,7 +106,7 @@ func (f *Filter) histories(ctx context.Context) ([]string, error) {
 
 // Trust declares that the filter lost nothing in a restart, a failover or being made again.
 // It refuses one that was never built or that lacks a shard.
-func (f *Filter) Trust(ctx context.Context) error {
+func (f *Handle) Trust(ctx context.Context) error {
 	o := f.start()
 	return f.named(retry(func() error {
 		histories, err := f.histories(ctx)

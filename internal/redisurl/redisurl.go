@@ -178,6 +178,9 @@ func (a *Address) connect(ctx context.Context, opts *redis.UniversalOptions) (_ 
 			continue
 		}
 		switch info := client.Info(ctx, "server").Val(); {
+		case strings.Contains(info, "bloomgate_version:"):
+			_ = client.Close()
+			return nil, a.errOwnServer(addr, info)
 		case strings.Contains(info, "_mode:cluster"):
 			_ = client.Close()
 			if a.db != 0 {
@@ -194,6 +197,19 @@ func (a *Address) connect(ctx context.Context, opts *redis.UniversalOptions) (_ 
 		return client, nil
 	}
 	return nil, err
+}
+
+// errOwnServer names the way to a bloomgate server, whose filters are no keys of a Redis.
+func (a *Address) errOwnServer(addr, info string) error {
+	_, rest, _ := strings.Cut(info, "bloomgate_http:")
+	rest, _, _ = strings.Cut(rest, "\r")
+	other, err := url.Parse(rest)
+	if err != nil || other.Port() == "" {
+		return errors.New("this is a bloomgate server, not Redis; give its HTTP address, as http://HOST:PORT")
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	other.Host, other.Path = net.JoinHostPort(host, other.Port()), a.Name
+	return fmt.Errorf("this is a bloomgate server, not Redis; give %s", other)
 }
 
 func answering(ctx context.Context, client redis.UniversalClient) (redis.UniversalClient, error) {

@@ -5,37 +5,20 @@ package feed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
-
-// Batch is some keys with their digests. It is valid only while it goes through its steps.
-type Batch struct {
-	spell.Batch
-	Keys []string
-	Use  spell.Use
-	// Chunk has the rows that the keys came from. It is nil for the keys of a database.
-	Chunk *keyreader.Chunk
-	// Keep is for one step to tell the next which keys' rows to print.
-	Keep []bool
-}
-
-// A Step is called with one batch at a time, in input order. Different steps overlap.
-type Step func(*Batch) error
-
-// Source spells its keys for storing and hands them to use, but not after it has returned.
-type Source func(ctx context.Context, speller spell.Speller, use Step) error
 
 // Input is all the keys of one command.
 type Input struct {
 	Files     []keyreader.Input
 	Options   keyreader.Options // its Scheme and Progress are set here
 	Databases Databases
-	// Progress starts a display of how many of total bytes are read; -1 is an unknown total.
+	// Progress, unless nil, starts a display of how many of total bytes are read; -1 is an unknown total.
 	Progress func(total int64, read func() int64) (stop func())
 
 	// Totals counts what has been read.
@@ -84,7 +67,9 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	} else if !known || total == 0 {
 		total = -1
 	}
-	defer in.Progress(total, read.Load)()
+	if in.Progress != nil {
+		defer in.Progress(total, read.Load)()
+	}
 
 	ordered := make([]keyreader.Step[Batch], len(steps))
 	for i, step := range steps {
@@ -92,10 +77,25 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	}
 	in.Totals, err = keyreader.Process(ctx, in.Files, options, func(c *keyreader.Chunk, b *Batch) error {
 		c.Spell(speller, use, &b.Batch)
-		b.Keys, b.Use, b.Chunk = c.Keys, use, c
+		b.Keys, b.Use, b.Chunk, b.speller, b.spelled = c.Keys, use, c, speller, true
 		return nil
 	}, ordered...)
 	return withAdvice(err)
+}
+
+// Checked is the rows of a batch with a key that may be present, or with absent those with none,
+// as a row whose cell is empty. It overwrites maybe, and is valid until the next call.
+func (in *Input) Checked(b *Batch, maybe []bool, absent bool) []byte {
+	if !absent {
+		return b.Chunk.Rows(maybe)
+	}
+	for i := range maybe {
+		maybe[i] = !maybe[i]
+	}
+	if b.Chunk.Unanimous(maybe); in.Options.Column == "" { // a list's comments and empty lines are no rows
+		return b.Chunk.Rows(maybe)
+	}
+	return b.Chunk.RowsAndKeyless(maybe)
 }
 
 // schemeOf is the scheme by which files are read.
@@ -111,7 +111,7 @@ func schemeOf(speller spell.Speller) string {
 
 func withAdvice(err error) error {
 	if errors.Is(err, bloomgate.ErrInvalidKey) {
-		return fmt.Errorf("%w (--skip-invalid passes over such keys)", err)
+		return errs.Advise(err, "%s passes over such keys", errs.Option{Name: "skip-invalid"})
 	}
 	return err
 }

@@ -61,12 +61,14 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 		mu   sync.Mutex
 		read int64
 	)
-	defer in.Progress(-1, func() int64 {
-		mu.Lock()
-		defer mu.Unlock()
-		return read
-	})()
-	return sqlkeys.Source(in.Databases.Query, shards...)(ctx, func(keys ...string) error {
+	if in.Progress != nil {
+		defer in.Progress(-1, func() int64 {
+			mu.Lock()
+			defer mu.Unlock()
+			return read
+		})()
+	}
+	return sqlkeys.Source(in.Databases.Query, shards...)(spell.WithSpeller(ctx, speller), func(keys ...string) error {
 		values := int64(len(keys))
 		if schemeOf(speller) != "" { // like an empty cell, and no check could ask for it
 			keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
@@ -92,7 +94,7 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 
 // spellAll makes a batch of the keys that can be read, and gives an error for each of the others.
 func spellAll(speller spell.Speller, keys []string) (b *Batch, refused []error) {
-	b = &Batch{Use: spell.ToStore}
+	b = &Batch{Use: spell.ToStore, speller: speller, spelled: true}
 	for len(keys) > 0 {
 		n, err := speller.Append(&b.Batch, b.Use, keys)
 		b.Keys, keys = append(b.Keys, keys[:n]...), keys[n:]

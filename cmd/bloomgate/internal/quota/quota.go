@@ -5,6 +5,7 @@ package quota
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -31,6 +32,12 @@ type Lease struct {
 
 // Lease starts a share of no bytes.
 func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
+
+// Another starts a second share of the same Budget.
+func (l *Lease) Another() *Lease { return l.budget.Lease() }
+
+// Unlimited is the Budget of a command, which may use all of the machine.
+func Unlimited() *Budget { return &Budget{Name: "memory", Limit: math.MaxUint64} }
 
 // Bytes is the size of the lease.
 func (l *Lease) Bytes() uint64 { return l.bytes }

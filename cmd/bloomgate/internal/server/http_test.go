@@ -42,9 +42,11 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	s.expect("POST /v1/filters/f/add", `{"keys": ["a", "b", "b"]}`, 200, `{"added":[false,true,false]}`)
 	s.expect("POST /v1/filters/f/check", `{"keys": ["a", "c"]}`, 200, `{"maybe":[true,false]}`)
 	s.expect("POST /v1/filters/f/check", `{"keys": []}`, 200, `{"maybe":[]}`)
-	s.expect("POST /v1/filters/f/remove", `{"keys": ["a", "a", "a"]}`, 200, `{"removed":[true,true,false]}`)
+	s.expect("GET /v1/filters/f/status", "", 200, `"added":true`, `"seed":"0"`)
+	s.expect("POST /v1/filters/f/trust", "", 409, "unsupported")
+	s.expect("POST /v1/filters/f/remove?skip_absent=true", `{"keys": ["a", "a", "a"]}`, 200, `{"removed":[true,true,false]}`)
 	s.expect("POST /v1/filters/f/add-lines", "x\r\ny\r\n\r\nx", 200, `"keys":3`, `"added":2`)
-	s.expect("POST /v1/filters/f/remove-lines", "y\nz\n", 200, `"keys":2`, `"removed":1`)
+	s.expect("POST /v1/filters/f/remove-lines?skip_absent=true", "y\nz\n", 200, `"keys":2`, `"removed":1`)
 	if got := s.expect("POST /v1/filters/f/check-lines", "x\ny\nb\n", 200); got != "x\nb\n" {
 		t.Errorf("check-lines gave %q", got)
 	}
@@ -60,6 +62,10 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	s.expect("GET /metrics", "", 200, `bloomgate_filter_fill_ratio{filter="f"}`, `bloomgate_filter_estimated_rate{filter="f"}`,
 		`bloomgate_filter_answers_total{answer="no",filter="f"} 3`, `bloomgate_request_seconds_count{operation="add",protocol="http"} 2`)
 	s.expect("DELETE /v1/filters/f", "", 204)
+	shared := start(t, on(testenv.Redis(t)))
+	shared.succeeded = s.succeeded
+	shared.expect("PUT /v1/filters/f/keys", "a\n", 200)
+	shared.expect("POST /v1/filters/f/trust", "", 204)
 
 	for path, item := range description.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -110,7 +116,7 @@ func TestBadRequestsSayWhyAndChangeNothing(t *testing.T) {
 			{"PUT /v1/filters/p/keys", "13900139000\nnobody\n", 400, "nobody"},
 			{"POST /v1/filters/p/add-lines", "nobody\n", 400, "skip_invalid=true"},
 			{"PUT /v1/filters/p/keys", "name,mobile\nAda,13900139000\n", 400, "column=NAME"},
-			{"PUT /v1/filters/p/keys", "\n", 400, "no keys"},
+			{"PUT /v1/filters/p/keys", "\n", 409, "no keys"},
 			{"PUT /v1/filters/p/keys?colum=2", "13900139000\n", 400, "colum"},
 			{"PUT /v1/filters/p/file", file[:len(file)-1], 400, "invalid"},
 			{"PUT /v1/filters/p/file", "13900139000\n", 400, "invalid"},
@@ -121,6 +127,44 @@ func TestBadRequestsSayWhyAndChangeNothing(t *testing.T) {
 		s.expect("POST /v1/filters/p/check", `{"keys": ["+86 138-0013-8000", 13900139000]}`, 200, "[true,false]")
 		s.expect("GET /v1/filters", "", 200, `"total":1`)
 	})
+}
+
+func TestAReplacementLosesNoKeyUnasked(t *testing.T) {
+	inBothStores(t, func(_ *testing.T, s *running) {
+		const keys, file = "PUT /v1/filters/f/keys", "PUT /v1/filters/f/file"
+		s.expect("PUT /v1/filters/small/keys?rate=1e-9", "k0\n", 200)
+		s.expect(keys+"?rate=1e-9", lines("k", 100), 200)
+		small, backup := s.expect("GET /v1/filters/small/file", "", 200), s.expect("GET /v1/filters/f/file", "", 200)
+		s.expect(keys, "", 409, "shrunk", "max_shrink=1")
+		s.expect(keys, lines("k", 40), 409, "shrunk")
+		s.expect(file, small, 409, "shrunk")
+		s.expect(keys+"?max_shrink=2", "k0\n", 400, "share")
+		s.expect("PUT /v1/filters/new/keys?capacity=100", "", 409, "no keys")
+
+		s.dial().play("BF.ADD f late => :1")
+		s = s.restart()
+		s.expect(keys, lines("k", 100), 409, "would_shed", "shed=true")
+		s.expect(file, backup, 409, "would_shed")
+		s.expect("POST /v1/filters/f/check", `{"keys": ["k99", "late"]}`, 200, "[true,true]")
+		s.expect(file, s.expect("GET /v1/filters/f/file", "", 200), 200) // which lacks nothing
+		s.dial().play("BF.ADD f late => :0")
+		s.expect(keys+"?shed=true&max_shrink=70%25", lines("k", 40), 200)
+		s.expect(file+"?keep_all=true&max_shrink=1", small, 409, "would_shed")
+		s.expect(file+"?max_shrink=1", small, 200)
+	})
+}
+
+func TestARemovalWithAnAbsentKeyRemovesNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.expect("PUT /v1/filters/f/keys?counting=true", lines("member", 100_000), 200)
+	before := s.expect("GET /v1/filters/f/file", "", 200)
+	s.expect("POST /v1/filters/f/remove-lines", lines("member", 60_000)+lines("stranger", 20_000), 409, `"absent"`, "skip_absent=true")
+	s.expect("POST /v1/filters/f/remove", `{"keys": ["member1", "stranger"]}`, 409, "stranger")
+	s.expect("POST /v1/filters/f/remove", `{"keys": ["member1", "member2", "member1"]}`, 409, "member1")
+	if s.restart().expect("GET /v1/filters/f/file", "", 200) != before {
+		t.Error("the counters have changed")
+	}
 }
 
 func TestAKeyIsTheSameOnEveryRoute(t *testing.T) {
@@ -209,7 +253,7 @@ func TestRedisRefusesAnImportThatCouldNotKeepAdds(t *testing.T) {
 		t.Errorf("an import over a filter that was made meanwhile ended with %d", got)
 	}
 
-	s.expect("PUT /v1/filters/f/file", file, 409, "unsupported", "drop the filter first")
+	s.expect("PUT /v1/filters/f/file?shed=true", file, 409, "unsupported", "drop the filter first")
 	s.expect("POST /v1/filters/f/check", `{"key": "late"}`, 200, "true")
 	s.expect("DELETE /v1/filters/f", "", 204)
 	s.expect("PUT /v1/filters/f/file", file, 200)

@@ -4,9 +4,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/block"
 )
 
@@ -23,7 +24,7 @@ const (
 type Options struct {
 	HTTP, RESP string
 
-	Data         string
+	Data         string // empty for the default
 	Fsync        string
 	JournalBytes uint64
 	Redis        string
@@ -34,7 +35,8 @@ type Options struct {
 	AllowHosts       []string
 	TLSCert, TLSKey  string
 
-	store.Limits
+	Filters                  int
+	Memory                   uint64
 	Connections              int
 	MaxUpload                uint64
 	IdleTimeout, SlowTimeout time.Duration
@@ -46,8 +48,8 @@ type Options struct {
 func Defaults() Options {
 	return Options{
 		HTTP: "127.0.0.1:8480", RESP: "127.0.0.1:6480",
-		Data: "bloomgate-data", Fsync: FsyncAlways, JournalBytes: 64 << 20,
-		Limits:      store.Limits{Filters: 100_000, Memory: block.MachineMemory() / 2},
+		Fsync: FsyncAlways, JournalBytes: 64 << 20,
+		Filters: 100_000, Memory: block.MachineMemory() / 2,
 		Connections: 1024, MaxUpload: 4 << 30, IdleTimeout: 10 * time.Minute, SlowTimeout: 30 * time.Second,
 	}
 }
@@ -77,4 +79,26 @@ func (o Options) tls() (*tls.Config, error) {
 		return nil, fmt.Errorf("reading --tls-cert and --tls-key: %w", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+}
+
+// The default folder is in the user's home: a server that is started from another working
+// directory must not come up empty, and call every member absent.
+const (
+	defaultFolder = ".bloomgate"
+	localFolder   = "bloomgate-data"
+)
+
+func (o Options) folder() (string, error) {
+	if o.Data != "" {
+		return o.Data, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; name the folder for the filters with --data", err)
+	}
+	folder := filepath.Join(home, defaultFolder)
+	if _, err := os.Stat(localFolder); err == nil {
+		return "", fmt.Errorf("there is a ./%s here, and the default folder is %s; choose one with --data, or move it there", localFolder, folder)
+	}
+	return folder, nil
 }

@@ -166,7 +166,7 @@ func TestServersShareARedisCluster(t *testing.T) {
 	if absent := a.expect("POST /v1/filters/f/check-lines?absent=true", lines("k", 5000), 200); absent != "" {
 		t.Errorf("the other server lacks %.40q", absent)
 	}
-	a.expect("PUT /v1/filters/f/keys", "fresh\n", 200)
+	a.expect("PUT /v1/filters/f/keys?shed=true&max_shrink=1", "fresh\n", 200)
 	b.dial().play("BF.MEXISTS f fresh k1 => *2 :1 :0")
 	a.dial().play("DEL f => :1\nBF.RESERVE f 0.001 10 => +OK\nBF.ADD f again => :1")
 	b.dial().play("BF.MEXISTS f again fresh => *2 :1 :0")
@@ -188,6 +188,7 @@ func TestWhatRedisLosesIsAnErrorOnBothProtocols(t *testing.T) {
 	w.play("BF.EXISTS f a => :1")
 
 	redis.Do("FLUSHALL")
+	w.play("BF.EXISTS f a => -NOTREADY\nBF.CARD f => -NOTREADY\nDEL f => :1")
 	w.play("BF.EXISTS f a => -ERR not found\nBF.ADD f b => -ERR not found\nBF.CARD f => -ERR not found")
 	s.expect("POST /v1/filters/f/check", `{"key": "a"}`, 404)
 

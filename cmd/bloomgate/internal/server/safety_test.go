@@ -17,7 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
@@ -27,7 +28,7 @@ func TestTokensGuardEveryRoute(t *testing.T) {
 	t.Parallel()
 	s := start(t, withTokens)
 	s.as("write-secret").expect("POST /v1/filters", `{"name": "f"}`, 201)
-	reads := map[string]bool{"list": true, "info": true, "check": true, "checkLines": true, "explain": true, "export": true, "metrics": true}
+	reads := map[string]bool{"list": true, "info": true, "status": true, "check": true, "checkLines": true, "explain": true, "export": true, "metrics": true}
 	for path, item := range description.Paths.Map() {
 		for method, operation := range item.Operations() {
 			if operation.Security != nil {
@@ -148,13 +149,13 @@ func TestLimits(t *testing.T) {
 		BF.RESERVE f 1e-9 100 => +OK
 		BF.RESERVE g 0.01 100 => +OK
 		BF.ADD h a => -ERR no room
-		BF.ADD f ` + strings.Repeat("k", store.MaxKey+1) + ` => -ERR over the limit
-		BF.ADD ` + strings.Repeat("n", store.MaxName+1) + ` a => -ERR over the limit`)
+		BF.ADD f ` + strings.Repeat("k", httpwire.MaxKey+1) + ` => -ERR over the limit
+		BF.ADD ` + strings.Repeat("n", service.MaxName+1) + ` a => -ERR over the limit`)
 	s.dial().send("*99999999\r\n").endsWith("at most")
 	s.dial().send("*3\r\n$6\r\nBF.ADD\r\n$1\r\nf\r\n$999999999\r\n").endsWith("at most")
 	dial(t, s.http).send("POST /v1/filters/f/add HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999\r\n\r\n").endsWith(" 413 ")
 	dial(t, s.http).send("PUT /v1/filters/f/file HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1048577\r\n\r\n").endsWith(" 413 ")
-	s.expect("POST /v1/filters/f/check", `{"keys": [`+strings.Repeat("1,", store.MaxBatch)+`1]}`, 413, "batch")
+	s.expect("POST /v1/filters/f/check", `{"keys": [`+strings.Repeat("1,", httpwire.MaxBatch)+`1]}`, 413, "batch")
 	s.expect("PUT /v1/filters/f/keys?capacity=1000M", "a\n", 507, "--max-memory")
 
 	// Growth stops at the limit too, and what was acknowledged stays.

@@ -16,12 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/httpapi"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/respapi"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/web"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/folder"
 	"github.com/bloomgate/bloomgate/internal/redisurl"
 )
 
@@ -54,11 +54,11 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 	}
 	defer func() { err = errors.Join(err, filters.Close()) }()
 
-	policy := &access.Policy{
+	policy := &service.Policy{
 		Token: o.Token, ReadToken: o.ReadToken, Idle: o.IdleTimeout, Slow: o.SlowTimeout,
 		Buffers: &quota.Budget{Name: "the memory for requests", Limit: bufferBytes},
 	}
-	observed := metrics.New(filters)
+	observed := service.NewMetrics(filters)
 	running, ctx := errgroup.WithContext(ctx)
 	if httpPort.Listener != nil {
 		api := &httpapi.API{
@@ -69,25 +69,34 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 	}
 	if respPort.Listener != nil {
 		// In a folder a missing filter was never made. In Redis it may have been lost.
-		api := &respapi.Server{Store: filters, Policy: policy, Metrics: observed, Version: o.Version, MissingIsEmpty: o.Redis == "" || o.AutoCreate}
+		api := &respapi.Server{
+			Store: filters, Policy: policy, Metrics: observed, Version: o.Version, HTTP: httpPort.url("http"),
+			MissingIsEmpty: o.Redis == "" || o.AutoCreate,
+		}
 		running.Go(func() error { api.Serve(ctx, respPort); return nil })
 	}
 	started(httpPort.url("http"), respPort.url("redis"))
 	return running.Wait()
 }
 
-func (o Options) open(ctx context.Context) (*store.Store, error) {
+func (o Options) open(ctx context.Context) (*service.Filters, error) {
 	// Left alone, the collector lets garbage grow to the size of the filters.
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
 		debug.SetMemoryLimit(int64(min(o.Memory, 1<<62)) + 2*bufferBytes)
 	}
+	memory := &quota.Budget{Name: "the server's --max-memory", Limit: o.Memory}
 	if o.Redis == "" {
-		start := time.Now()
-		filters, err := store.OpenFolder(o.Data, store.FolderOptions{Limits: o.Limits, Relaxed: o.Fsync == FsyncEverySecond, JournalBytes: o.JournalBytes})
-		if err == nil {
-			slog.Info("opened the folder", "path", o.Data, "took", time.Since(start))
+		dir, err := o.folder()
+		if err != nil {
+			return nil, err
 		}
-		return filters, err
+		start := time.Now()
+		kept, err := folder.Open(dir, folder.Options{Filters: o.Filters, Memory: memory, Relaxed: o.Fsync == FsyncEverySecond, JournalBytes: o.JournalBytes})
+		if err != nil {
+			return nil, err
+		}
+		slog.Info("opened the folder", "path", dir, "took", time.Since(start))
+		return service.New(kept, memory), nil
 	}
 	address, err := redisurl.ParseServer(o.Redis)
 	if err != nil {
@@ -98,10 +107,11 @@ func (o Options) open(ctx context.Context) (*store.Store, error) {
 		return nil, err
 	}
 	slog.Info("connected to Redis", "address", address.String())
-	return store.OpenRedis(client, address.Options, o.Limits), nil
+	address.Options.Follow, address.Options.KeepLost = true, !o.AutoCreate
+	return service.New(&store.Redis{Client: client, Options: address.Options, Memory: memory}, memory), nil
 }
 
-func serveHTTP(ctx context.Context, l net.Listener, handler http.Handler, policy *access.Policy) error {
+func serveHTTP(ctx context.Context, l net.Listener, handler http.Handler, policy *service.Policy) error {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: policy.Slow, IdleTimeout: policy.Idle, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
@@ -113,10 +123,10 @@ func serveHTTP(ctx context.Context, l net.Listener, handler http.Handler, policy
 		return err
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), access.Grace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), service.Grace)
 	defer cancel()
 	if server.Shutdown(ctx) != nil {
-		slog.Warn("cut off the requests that were still running", "after", access.Grace)
+		slog.Warn("cut off the requests that were still running", "after", service.Grace)
 		return server.Close()
 	}
 	return nil
@@ -145,9 +155,9 @@ func (o Options) listen(flag, address string, secure *tls.Config, refusal string
 		return port{}, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	if secure != nil { // a refusal would need a handshake first
-		return port{tls.NewListener(access.Limit(l, o.Connections, ""), secure), true}, nil
+		return port{tls.NewListener(service.Limit(l, o.Connections, ""), secure), true}, nil
 	}
-	return port{access.Limit(l, o.Connections, refusal), false}, nil
+	return port{service.Limit(l, o.Connections, refusal), false}, nil
 }
 
 func (p port) url(scheme string) string {

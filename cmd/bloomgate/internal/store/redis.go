@@ -1,19 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/explain"
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
@@ -22,20 +19,13 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
-// inRedis keeps filters as package redisfilter does. It holds only handles, which every call
-// checks against Redis, so any number of servers give the same answers.
-type inRedis struct {
-	client  redis.UniversalClient
-	options redisengine.Options
-	memory  *quota.Budget
-	handles *otter.Cache[string, *handle]
-}
-
-// OpenRedis serves the filters in a Redis, and closes the client in the end. Limits.Memory bounds
-// the size of one filter, and what uploads and exports hold here; Redis's maxmemory bounds the total.
-func OpenRedis(client redis.UniversalClient, options redisengine.Options, limits Limits) *Store {
-	r := &inRedis{client, options, limits.budget(), otter.Must(&otter.Options[string, *handle]{MaximumSize: limits.Filters})}
-	return &Store{backend: r, memory: r.memory, gate: new(sync.RWMutex)}
+// Redis keeps filters as package redisfilter does. Every call checks its filter against Redis, so
+// any number of commands and servers give the same answers. It is safe for concurrent use.
+type Redis struct {
+	Client  redis.UniversalClient
+	Options redisengine.Options
+	// Memory bounds the size of one filter, and what replacements hold here. Redis's maxmemory bounds the total.
+	Memory *quota.Budget
 }
 
 // fromRedis gives an engine's error its meaning here.
@@ -46,216 +36,173 @@ func fromRedis(err error) error {
 	case errors.Is(err, redisengine.ErrRebuilding):
 		return ErrBusy
 	case redis.IsOOMError(err):
-		return fmt.Errorf("%w: %w", ErrNoRoom, err)
+		return fmt.Errorf("%w: %w", quota.ErrNoRoom, err)
 	}
 	return err
 }
 
-func (r *inRedis) find(ctx context.Context, name string) (filter, error) {
-	if h, ok := r.handles.GetIfPresent(name); ok {
-		return h, nil
-	}
-	if err := CheckName(name); err != nil {
-		return nil, err
-	}
-	h := &handle{redis: r, name: strings.Clone(name)}
-	if err := h.open(ctx); err != nil {
+func (r *Redis) Open(ctx context.Context, name string) (Filter, error) {
+	engine, err := redisengine.Open(ctx, r.Client, name, r.Options)
+	if err != nil {
 		return nil, fromRedis(err)
 	}
-	h, _ = r.handles.SetIfAbsent(h.name, h)
-	return h, nil
+	_, err = engine.Spec().Speller()
+	return redisFilter{engine}, err
 }
 
-func (r *inRedis) create(ctx context.Context, name string, settings Settings) error {
-	if _, err := redisengine.Open(ctx, r.client, name, r.options); err == nil {
-		return ErrExists
-	} else if !errors.Is(err, redisengine.ErrNotFound) {
-		return err
+func (r *Redis) Create(ctx context.Context, name string, settings Settings) (Filter, error) {
+	if _, err := r.Open(ctx, name); !errors.Is(err, ErrNotFound) {
+		return nil, cmp.Or(err, ErrExists)
 	}
-	bytes, err := planned(settings.Spec, 0)
-	if err != nil {
-		return err
-	}
-	room := r.memory.Lease()
+	room := r.Memory.Lease()
 	defer room.End()
-	if err := room.AtLeast(bytes); err != nil {
-		return err
+	if err := Reserve(room, settings.Spec, 0); err != nil {
+		return nil, err
 	}
-	options := r.options
+	options := r.Options
 	options.StartEmpty = true
-	if _, err = redisengine.Create(ctx, r.client, name, settings.Spec, options); errors.Is(err, errs.Incompatible) {
-		return ErrExists // another server was first
+	if _, err := redisengine.Create(ctx, r.Client, name, settings.Spec, options); errors.Is(err, errs.Incompatible) {
+		return nil, ErrExists // somebody else was first
+	} else if err != nil {
+		return nil, fromRedis(err)
 	}
-	return fromRedis(err)
+	return r.Open(ctx, name)
 }
 
-func (r *inRedis) replace(ctx context.Context, name string, produce producer, _ sync.Locker) error {
-	var old *stage.Spec
-	engine, err := redisengine.Open(ctx, r.client, name, r.options)
-	if err == nil {
-		old = new(engine.Spec())
-	} else if errors.Is(err, redisengine.ErrNotFound) {
-		engine, err = redisengine.Attach(r.client, name, r.options)
+func (r *Redis) Replace(ctx context.Context, name string, next Replacement) (info bloomgate.Info, err error) {
+	var kept *stage.Spec
+	if old, err := r.Open(ctx, name); err == nil {
+		kept = new(old.Spec())
+	} else if !errors.Is(err, ErrNotFound) {
+		return info, err
 	}
+	spec, err := next.Spec(kept)
 	if err != nil {
-		return err
+		return info, err
 	}
-	spec, build, err := produce(old)
+	engine, err := redisengine.Attach(r.Client, name, r.Options)
 	if err != nil {
-		return err
+		return info, err
 	}
-	if old == nil { // one that was made while produce waited may have keys that nothing kept
-		if _, err := redisengine.Open(ctx, r.client, name, r.options); err == nil {
-			return fmt.Errorf("%w: it was made during the upload; send that again to replace it", ErrExists)
-		} else if !errors.Is(err, redisengine.ErrNotFound) {
-			return err
-		}
-	}
-	room := r.memory.Lease()
+	room := r.Memory.Lease()
 	defer room.End()
-	return fromRedis(engine.Publish(ctx, spec, 0, func(ctx context.Context, _ memfilter.Clock) (*memfilter.Filter, error) {
-		core, err := build(ctx, room)
+	var core *memfilter.Filter
+	err = engine.Publish(ctx, spec, 0, func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter, error) {
+		status, err := engine.Status(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// After a failover its bits cannot vouch for a "no", but still tell how large it was.
+		doubted, err := redisengine.Attach(r.Client, name, redisengine.Options{AllowRollback: true})
+		if err != nil {
+			return nil, err
+		}
+		core, err = next.Make(ctx, spec, Old{redisFilter{doubted}, status.Added && status.Problem == nil}, clock, room)
 		if err == nil && !spec.HashesLike(core.Spec()) {
-			return nil, errHashedOtherwise
+			err = errHashedOtherwise
 		}
 		return core, err
-	}))
+	})
+	if err != nil {
+		return info, fromRedis(err)
+	}
+	return bloomgate.Info(core.Info()), nil
 }
 
 // Redis keeps the keys that are added during a replacement as digests, which suit only one hash.
 var errHashedOtherwise = fmt.Errorf("%w: the file hashes keys otherwise than the filter in Redis (another scheme, seed or key type, "+
 	"or a very different rate), so keys that were added meanwhile would be lost; drop the filter first", errors.ErrUnsupported)
 
-func (r *inRedis) drop(ctx context.Context, name string) error {
-	r.handles.Invalidate(name)
-	return fromRedis(redisengine.Drop(ctx, r.client, name))
+func (r *Redis) Drop(ctx context.Context, name string) error {
+	return fromRedis(redisengine.Drop(ctx, r.Client, name))
 }
 
-func (r *inRedis) names(ctx context.Context) ([]string, error) {
-	names, err := redisengine.List(ctx, r.client)
-	return slices.DeleteFunc(names, func(name string) bool { return CheckName(name) != nil }), err // the library allows more
+func (r *Redis) Names(ctx context.Context) ([]string, error) { return redisengine.List(ctx, r.Client) }
+func (r *Redis) Close() error                                { return r.Client.Close() }
+
+// Ready, Commit and Hold are what a server asks of its store. Here a change lasts once it returns.
+func (r *Redis) Ready(ctx context.Context) error { return r.Client.Ping(ctx).Err() }
+func (r *Redis) Commit() error                   { return nil }
+func (r *Redis) Hold() (release func())          { return func() {} }
+
+type redisFilter struct{ engine *redisengine.Handle }
+
+func (f redisFilter) Spec() stage.Spec  { return f.engine.Spec() }
+func (f redisFilter) InfoIsCheap() bool { return small(f.Spec()) }
+
+func (f redisFilter) Speller() spell.Speller {
+	speller, _ := f.Spec().Speller() // if a newer release has rebuilt it since Open, every call says so
+	return speller
 }
 
-func (r *inRedis) hold() func()                    { return func() {} }
-func (r *inRedis) commit() error                   { return nil }
-func (r *inRedis) ready(ctx context.Context) error { return r.client.Ping(ctx).Err() }
-func (r *inRedis) close() error                    { return r.client.Close() }
-
-// handle is one filter in Redis.
-type handle struct {
-	redis   *inRedis
-	name    string
-	engine  atomic.Pointer[redisengine.Filter]
-	watched watch
-}
-
-func (h *handle) open(ctx context.Context) error {
-	engine, err := redisengine.Open(ctx, h.redis.client, h.name, h.redis.options)
-	if err == nil {
-		h.engine.Store(engine)
+// Has and Add copy the keys: the engine merges calls, and one may outlive a caller that gave up.
+func (f redisFilter) Has(ctx context.Context, b *feed.Batch) ([]bool, error) {
+	if b.Use == spell.ToCheck {
+		maybe, err := f.engine.Has(ctx, b.Owned()...)
+		return maybe, fromRedis(err)
 	}
-	return err
-}
-
-// ask tries once more on a new handle if the filter is not ready. An old handle distrusts a
-// filter that was dropped and made again, and this server must answer as one just started would.
-func ask[T any](ctx context.Context, h *handle, call func(*redisengine.Filter) (T, error)) (T, error) {
-	answer, err := call(h.engine.Load())
-	if errors.Is(err, errs.NotReady) && !errors.Is(err, redisengine.ErrNotFound) && h.open(ctx) == nil {
-		answer, err = call(h.engine.Load())
+	spec := f.Spec()
+	if err := b.Spell(f.Speller()); err != nil {
+		return nil, err
 	}
-	return answer, fromRedis(err)
-}
-
-func (h *handle) watch() *watch { return &h.watched }
-
-// owned copies keys out of a connection's buffer: a merged call may outlive a caller that gave up.
-func owned(keys []string) []string {
-	all, copies := strings.Clone(strings.Join(keys, "")), make([]string, len(keys))
-	for i, key := range keys {
-		copies[i], all = all[:len(key)], all[len(key):]
+	present, err := f.engine.HasDigests(ctx, spec, b.Digests)
+	if err != nil {
+		return nil, fromRedis(err)
 	}
-	return copies
+	return perKey(b, present), nil
 }
 
-func (h *handle) add(ctx context.Context, _ []bool, keys []string) ([]bool, error) {
-	return ask(ctx, h, func(f *redisengine.Filter) ([]bool, error) { return f.Add(ctx, owned(keys)...) })
+func (f redisFilter) Add(ctx context.Context, b *feed.Batch) ([]bool, error) {
+	added, err := f.engine.Add(ctx, b.Owned()...)
+	return added, fromRedis(err)
 }
 
-func (h *handle) has(ctx context.Context, _ []bool, keys []string) ([]bool, error) {
-	return ask(ctx, h, func(f *redisengine.Filter) ([]bool, error) { return f.Has(ctx, owned(keys)...) })
+func (f redisFilter) Remove(context.Context, *feed.Batch, bool) ([]bool, error) {
+	return nil, ErrNotCounting
 }
 
-func (h *handle) remove(ctx context.Context, _ []bool, keys []string) ([]bool, error) {
-	return h.engine.Load().Remove(ctx, keys...)
+func (f redisFilter) Explain(ctx context.Context, key string) (Explanation, error) {
+	if _, err := f.Status(ctx); err != nil { // a rebuild may have changed the spelling
+		return Explanation{}, err
+	}
+	spec := f.Spec()
+	e, err := explain(ctx, f.Speller(), key, f.engine.Explain)
+	if err == nil && !spec.HashesLike(f.Spec()) {
+		err = ErrBusy
+	}
+	return e, fromRedis(err)
 }
 
-func (h *handle) expire(ctx context.Context, at time.Time) error {
+func (f redisFilter) Status(ctx context.Context) (Status, error) {
+	s, err := f.engine.Status(ctx)
+	status := Status{Settings: Settings{Spec: s.Spec}, Stages: s.Stages, Bytes: s.Bytes, Added: s.Added, Rebuilding: s.Rebuilding, Problem: s.Problem}
+	if s.ExpiresIn != 0 {
+		status.Expires = time.Now().Add(s.ExpiresIn)
+	}
+	return status, fromRedis(err)
+}
+
+func (f redisFilter) Info(ctx context.Context) (bloomgate.Info, error) {
+	info, err := f.engine.Info(ctx)
+	return info, fromRedis(err)
+}
+
+func (f redisFilter) Load(ctx context.Context, room *quota.Lease) (*memfilter.Filter, error) {
+	status, err := f.Status(ctx)
+	if err := cmp.Or(err, room.AtLeast(status.Bytes)); err != nil {
+		return nil, err
+	}
+	core, err := f.engine.Download(ctx)
+	return core, fromRedis(err)
+}
+
+func (f redisFilter) Trust(ctx context.Context) error { return fromRedis(f.engine.Trust(ctx)) }
+
+// Expire drops the filter at a time. The zero time keeps it.
+func (f redisFilter) Expire(ctx context.Context, at time.Time) error {
 	var ttl time.Duration
 	if !at.IsZero() {
-		if ttl = time.Until(at); ttl <= 0 {
-			return h.redis.drop(ctx, h.name)
-		}
+		ttl = max(time.Until(at), 1)
 	}
-	return fromRedis(h.engine.Load().Expire(ctx, ttl))
-}
-
-func (h *handle) expiry(ctx context.Context) (at time.Time, err error) {
-	status, err := h.engine.Load().Status(ctx)
-	if status.ExpiresIn != 0 {
-		at = time.Now().Add(status.ExpiresIn)
-	}
-	return at, fromRedis(err)
-}
-
-func (h *handle) measure(ctx context.Context) (stage.Info, error) {
-	return ask(ctx, h, func(f *redisengine.Filter) (stage.Info, error) {
-		info, err := f.Info(ctx)
-		return stage.Info(info), err
-	})
-}
-
-// summary estimates its count from the bits: Redis keeps none.
-func (h *handle) summary(ctx context.Context) (Summary, error) {
-	return ask(ctx, h, func(f *redisengine.Filter) (Summary, error) {
-		info, err := f.Info(ctx)
-		if err != nil {
-			return Summary{}, err
-		}
-		stages, _, err := f.Explain(ctx, nil)
-		return summaryOf(Settings{Spec: f.Spec()}, stages, info.Count), err
-	})
-}
-
-func (h *handle) load(ctx context.Context, room *quota.Lease) (*memfilter.Filter, error) {
-	return ask(ctx, h, func(f *redisengine.Filter) (*memfilter.Filter, error) {
-		status, err := f.Status(ctx)
-		if err == nil {
-			err = room.AtLeast(status.Bytes)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return f.Download(ctx)
-	})
-}
-
-func (h *handle) speller(ctx context.Context) (spell.Speller, error) {
-	if err := h.open(ctx); err != nil { // a rebuild may have changed it
-		return spell.Speller{}, fromRedis(err)
-	}
-	return h.engine.Load().Spec().Speller()
-}
-
-func (h *handle) explain(ctx context.Context, key string) (explain.Explanation, error) {
-	engine, err := redisengine.Open(ctx, h.redis.client, h.name, h.redis.options) // nobody else may change its Spec
-	if err != nil {
-		return explain.Explanation{}, fromRedis(err)
-	}
-	speller, err := engine.Spec().Speller()
-	if err != nil {
-		return explain.Explanation{}, err
-	}
-	e, err := explain.Key(ctx, speller, engine.Explain, key)
-	return e, fromRedis(err)
+	return fromRedis(f.engine.Expire(ctx, ttl))
 }

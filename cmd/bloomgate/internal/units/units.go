@@ -94,6 +94,28 @@ func (r Rate) String() string {
 // Type names the value in help.
 func (Rate) Type() string { return "rate" }
 
+// Share is a part of a whole, from 0 to 1: 0.5 or 50%.
+type Share float64
+
+// Set parses a share.
+func (s *Share) Set(text string) error {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		value /= 100
+	}
+	if err != nil || !(value >= 0 && value <= 1) {
+		return errors.New("give a share from 0 to 1, such as 0.5 or 50%")
+	}
+	*s = Share(value)
+	return nil
+}
+
+func (s Share) String() string { return fmt.Sprint(float64(s)) }
+
+// Type names the value in help.
+func (Share) Type() string { return "share" }
+
 // Duration is a length of time: 90s, 36h, 7d, 2w, 1d12h.
 type Duration time.Duration
 

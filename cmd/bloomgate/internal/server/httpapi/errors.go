@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
@@ -18,13 +21,7 @@ var (
 	errForbidden    = errors.New("forbidden")
 )
 
-// problem is the body of every error. A code keeps its meaning; the words may change.
-type problem struct {
-	Code  string `json:"code"`
-	Error string `json:"error"`
-}
-
-// meanings are tried in order, as an error may wrap more than one.
+// An error may wrap several meanings, and the first counts.
 var meanings = []struct {
 	err    error
 	status int
@@ -37,11 +34,14 @@ var meanings = []struct {
 	{store.ErrExists, http.StatusConflict, "exists"},
 	{store.ErrBusy, http.StatusConflict, "busy"},
 	{store.ErrFull, http.StatusConflict, "full"},
+	{errs.ErrShrunk, http.StatusConflict, "shrunk"},
+	{store.ErrWouldShed, http.StatusConflict, "would_shed"},
+	{store.ErrAbsent, http.StatusConflict, "absent"},
 	{errors.ErrUnsupported, http.StatusConflict, "unsupported"},
-	{store.ErrLimit, http.StatusRequestEntityTooLarge, "too_large"},
+	{httpwire.ErrLimit, http.StatusRequestEntityTooLarge, "too_large"},
 	{keyreader.ErrTooLarge, http.StatusRequestEntityTooLarge, "too_large"},
 	{spell.ErrTooMany, http.StatusRequestEntityTooLarge, "too_large"},
-	{store.ErrNoRoom, http.StatusInsufficientStorage, "no_room"},
+	{quota.ErrNoRoom, http.StatusInsufficientStorage, "no_room"},
 	{bloomgate.ErrTooLarge, http.StatusInsufficientStorage, "no_room"},
 	{bloomgate.ErrNotReady, http.StatusServiceUnavailable, "not_ready"},
 	{bloomgate.ErrInvalidKey, http.StatusBadRequest, "invalid_key"},
@@ -49,17 +49,22 @@ var meanings = []struct {
 }
 
 // problemOf takes an unknown error, such as an unreachable Redis, to mean that the server cannot know.
-func problemOf(err error) (status int, p problem) {
-	for _, m := range meanings {
+func problemOf(r *http.Request, err error) (status int, p *httpwire.Problem) {
+	write := asParameter
+	if r.Header.Get(httpwire.AdviceHeader) == "flags" {
+		write = errs.AsFlag
+	}
+	status, p = http.StatusServiceUnavailable, &httpwire.Problem{Code: "unavailable", Message: errs.Message(err, write)}
+	for _, m := range slices.Backward(meanings) {
 		if errors.Is(err, m.err) {
-			return m.status, problem{m.code, errs.Message(err, asParameter)}
+			status, p.Code = m.status, m.code
 		}
 	}
-	return http.StatusServiceUnavailable, problem{"unavailable", errs.Message(err, asParameter)}
+	return status, p
 }
 
-func fail(w http.ResponseWriter, err error) {
-	status, p := problemOf(err)
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, p := problemOf(r, err)
 	w.Header().Del("Content-Disposition")
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")

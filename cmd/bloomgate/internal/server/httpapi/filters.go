@@ -8,17 +8,17 @@ import (
 	"slices"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/recipe"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/report"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 // described is a filter in a reply. In a list, one that cannot answer has a problem and nothing else.
 type described struct {
 	Name string `json:"name"`
-	*report.InfoJSON
-	Traffic *traffic `json:"traffic,omitempty"`
-	Problem *problem `json:"problem,omitempty"`
+	*httpwire.Info
+	Traffic *traffic          `json:"traffic,omitempty"`
+	Problem *httpwire.Problem `json:"problem,omitempty"`
 }
 
 type traffic struct {
@@ -33,12 +33,12 @@ type traffic struct {
 func (c *call) describe(name string, fresh bool) (described, error) {
 	r, err := c.Store.Report(c.ctx, name, fresh)
 	if err != nil {
-		_, p := problemOf(err)
-		return described{Name: name, Problem: &p}, err
+		_, p := problemOf(c.r, err)
+		return described{Name: name, Problem: p}, err
 	}
 	t := r.Traffic
 	return described{
-		Name: name, InfoJSON: new(report.JSONOf(bloomgate.Info(r.Info))),
+		Name: name, Info: new(httpwire.InfoOf(r.Info)),
 		Traffic: &traffic{t.Checks.True, t.Checks.False, t.Adds.True, t.Adds.False, t.Removes.True, t.Removes.False},
 	}, nil
 }
@@ -51,11 +51,32 @@ func (c *call) info() error {
 	return c.reply(http.StatusOK, filter)
 }
 
+func (c *call) status() error {
+	s, err := c.Store.Status(c.ctx, c.name)
+	if err != nil {
+		return err
+	}
+	status := httpwire.StatusOf(s.Spec)
+	status.Bytes, status.Added, status.Rebuilding, status.Expires = s.Bytes, s.Added, s.Rebuilding, s.Expires
+	if s.Problem != nil {
+		_, status.Problem = problemOf(c.r, s.Problem)
+	}
+	return c.reply(http.StatusOK, status)
+}
+
+func (c *call) trust() error {
+	if err := c.Store.Trust(c.ctx, c.name); err != nil {
+		return err
+	}
+	return c.reply(http.StatusNoContent, nil)
+}
+
 const defaultPage, maxPage = 100, 1000
 
 func (c *call) list() error {
 	query := c.query()
-	after, limit := or(take(query, "after", text), ""), or(take(query, "limit", count), defaultPage)
+	after, limit := query.text("after"), units.Count(defaultPage)
+	query.take("limit", limit.Set)
 	if err := query.done(); err != nil {
 		return err
 	} else if limit < 1 || limit > maxPage {
@@ -84,11 +105,11 @@ func (c *call) list() error {
 // firstCapacity is where a filter starts that was given none. It grows from there.
 const firstCapacity = 10_000
 
-func (c *call) createFrom(r recipe.Recipe) error {
+func (c *call) createFrom(r store.Recipe) error {
 	spec, err := r.Spec(nil)
 	switch {
 	case err != nil:
-		return store.Invalid(err)
+		return err
 	case r.Capacity == nil && !spec.Grow:
 		return invalidf("a filter that does not grow needs a capacity")
 	case r.Capacity == nil:
@@ -103,7 +124,7 @@ func (c *call) create() error {
 		return err
 	}
 	given := settingsOf(fields)
-	c.name = or(take(given, "name", text), "")
+	c.name = given.text("name")
 	r := given.recipe()
 	if err := given.done(); err != nil {
 		return err
@@ -138,14 +159,18 @@ func (c *call) exportFile() error {
 }
 
 func (c *call) importFile() error {
+	query := c.query()
+	r := query.replacement()
+	r.KeepAll = query.on("keep_all")
+	if err := query.done(); err != nil {
+		return err
+	}
 	file, err := c.upload()
 	if err != nil {
 		return err
 	}
-	if err := c.query().done(); err != nil {
-		return err
-	}
-	if err := c.Store.Import(c.ctx, c.name, file); err != nil {
+	r.Whole = store.WholeFrom(file)
+	if err := c.Store.Replace(c.ctx, c.name, r); err != nil {
 		return err
 	}
 	return c.commitAndDescribe(http.StatusOK)
@@ -161,11 +186,11 @@ func (c *call) plan() error {
 	}
 	spec, err := r.Spec(nil)
 	if err != nil {
-		return store.Invalid(err)
+		return err
 	}
 	info, err := spec.Plan(spec.Capacity)
 	if err != nil {
 		return invalidf("%v", err)
 	}
-	return c.reply(http.StatusOK, report.JSONOf(bloomgate.Info(info)))
+	return c.reply(http.StatusOK, httpwire.InfoOf(bloomgate.Info(info)))
 }

@@ -4,57 +4,70 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/recipe"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
-// operation is adding, checking or removing.
-type operation struct {
-	answer  string // what its answers are called in a reply
-	changes bool
-	run     func(c *call, keys []string) ([]bool, error)
+func (c *call) add() error { return c.batch(c.query(), spell.ToStore, "added", c.addCreating) }
+
+func (c *call) check() error {
+	query := c.query()
+	return c.batch(query, spell.Use(query.on("as_added")), "maybe", c.has)
 }
 
-var (
-	adding   = operation{"added", true, (*call).add}
-	checking = operation{"maybe", false, func(c *call, keys []string) ([]bool, error) { return c.Store.Has(c.ctx, c.name, nil, keys) }}
-	removing = operation{"removed", true, func(c *call, keys []string) ([]bool, error) { return c.Store.Remove(c.ctx, c.name, nil, keys) }}
-)
+func (c *call) remove() error {
+	query := c.query()
+	return c.batch(query, spell.ToStore, "removed", c.removing(query.on("skip_absent")))
+}
 
-func (c *call) add(keys []string) ([]bool, error) {
-	added, err := c.Store.Add(c.ctx, c.name, nil, keys)
+// An operation gives an answer for each key of a batch.
+type operation func(*feed.Batch) ([]bool, error)
+
+func (c *call) has(b *feed.Batch) ([]bool, error) { return c.Store.Has(c.ctx, c.name, b) }
+
+func (c *call) removing(skipAbsent bool) operation {
+	return func(b *feed.Batch) ([]bool, error) { return c.Store.Remove(c.ctx, c.name, b, skipAbsent) }
+}
+
+func (c *call) addCreating(b *feed.Batch) ([]bool, error) {
+	added, err := c.Store.Add(c.ctx, c.name, b)
 	if c.AutoCreate && errors.Is(err, store.ErrNotFound) {
-		if err = c.createFrom(recipe.Recipe{DefaultRate: defaultRate}); err == nil || errors.Is(err, store.ErrExists) {
-			return c.Store.Add(c.ctx, c.name, nil, keys)
+		if err = c.createFrom(store.Recipe{DefaultRate: store.DefaultRate}); err == nil || errors.Is(err, store.ErrExists) {
+			return c.Store.Add(c.ctx, c.name, b)
 		}
 	}
 	return added, err
 }
 
-func (op operation) batch(c *call) error {
+// batch runs an operation on the body's keys, and replies with its answers under a name.
+func (c *call) batch(query *settings, use spell.Use, name string, run operation) error {
+	if err := query.done(); err != nil {
+		return err
+	}
 	keys, single, err := c.keys()
 	if err != nil {
 		return err
 	}
-	answers, err := op.run(c, keys)
+	answers, err := run(new(feed.Batch).Set(use, keys))
 	if err != nil {
 		return err
 	}
-	body := map[string]any{op.answer: append([]bool{}, answers...)}
+	body := map[string]any{name: append([]bool{}, answers...)}
 	if single {
-		body[op.answer] = answers[0]
+		body[name] = answers[0]
 	}
-	if op.changes {
-		return c.commitAndReply(http.StatusOK, body)
+	if name == "maybe" {
+		return c.reply(http.StatusOK, body)
 	}
-	return c.reply(http.StatusOK, body)
+	return c.commitAndReply(http.StatusOK, body)
 }
 
 func (c *call) explain() error {
 	keys, single, err := c.keys()
 	if err != nil {
 		return err
-	} else if !single {
+	} else if !single && (!c.framed() || len(keys) != 1) {
 		return invalidf(`send {"key": KEY}`)
 	}
 	explanation, err := c.Store.Explain(c.ctx, c.name, keys[0])

@@ -1,13 +1,14 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,24 +40,61 @@ func (c *call) upload() (io.Reader, error) {
 	return c.body(c.MaxUpload)
 }
 
-// input reads the settings of a list, which are the last of the query's.
-func (c *call) input(query *settings) (*feed.Input, error) {
-	options := keyreader.Options{
-		Column: or(take(query, "column", text), ""), Encoding: or(take(query, "encoding", text), ""),
-		SkipInvalid: or(take(query, "skip_invalid", strconv.ParseBool), false), MaxBytes: c.MaxUpload, MaxHeld: uploadBytes / 3,
-		PassedSheet: func(string) { c.skippedSheets.Add(1) },
-	}
+// list is the keys of a body.
+type list struct {
+	feed.Input
+	framed *bufio.Reader // nil for a key file
+}
+
+// openList reads the settings of a list, which are the last of the query's.
+func (c *call) openList(query *settings) (*list, error) {
+	l := &list{Input: feed.Input{Options: keyreader.Options{
+		Column: query.text("column"), Encoding: query.text("encoding"), SkipInvalid: query.on("skip_invalid"),
+		MaxBytes: c.MaxUpload, MaxHeld: uploadBytes / 3, PassedSheet: func(string) { c.skippedSheets.Add(1) },
+	}}}
 	if err := query.done(); err != nil {
 		return nil, err
-	} else if err := options.Validate(); err != nil {
-		return nil, store.Invalid(listError{err})
+	} else if err := l.Options.Validate(); err != nil {
+		return nil, store.Invalid(err)
 	}
 	body, err := c.upload()
-	if c.r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+	if c.framed() {
+		l.framed = bufio.NewReaderSize(body, paceBytes)
+	} else if c.r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
 		body = withLineEnds(body)
 	}
-	noBar := func(int64, func() int64) func() { return func() {} }
-	return &feed.Input{Files: []keyreader.Input{keyreader.Reader("body", body)}, Options: options, Progress: noBar}, err
+	l.Files = []keyreader.Input{keyreader.Reader("body", body)}
+	return l, err
+}
+
+// each takes the keys through use. Whatever fails, other than use, is the list's fault.
+func (l *list) each(ctx context.Context, speller spell.Speller, spelling spell.Use, use feed.Step) error {
+	for b := new(feed.Batch); l.framed != nil; {
+		keys, err := readFramed(l.framed, 1<<12, 1<<20)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		if err := b.Set(spelling, keys).Spell(speller); err != nil {
+			return err
+		}
+		if err := use(b); err != nil {
+			return err
+		}
+	}
+	var own error
+	err := l.Each(ctx, speller, spelling, func(b *feed.Batch) error {
+		own = use(b)
+		return own
+	})
+	if err != nil && own == nil {
+		return store.Invalid(err)
+	}
+	return err
+}
+
+// source is the list as a feed.Source.
+func (l *list) source(ctx context.Context, speller spell.Speller, use feed.Step) error {
+	return l.each(ctx, speller, spell.ToStore, use)
 }
 
 // withLineEnds fails at the end of a body that has none. "curl -d @FILE" strips them, and would
@@ -74,104 +112,89 @@ func withLineEnds(body io.Reader) io.Reader {
 	})
 }
 
-// asParameters rewords the key file reader's advice, which names the command line's flags.
-var asParameters = strings.NewReplacer("--column with", "column= with", "--column ", "column=", "--column", "column=NAME",
-	"--encoding ", "encoding=", "--encoding", "encoding=NAME", "--skip-invalid", "skip_invalid=true")
-
-// listError is a fault in a list, in the words of a query.
-type listError struct{ error }
-
-func (e listError) Error() string { return asParameters.Replace(e.error.Error()) }
-func (e listError) Unwrap() error { return e.error }
-
 // sayWhatWasSkipped sets the headers of a reply to a list.
-func (c *call) sayWhatWasSkipped(in *feed.Input) {
-	c.w.Header().Set("Bloomgate-Skipped", strconv.FormatInt(in.Totals.Invalid, 10))
+func (c *call) sayWhatWasSkipped(l *list) {
+	c.w.Header().Set("Bloomgate-Skipped", strconv.FormatInt(l.Totals.Invalid, 10))
 	c.w.Header().Set("Bloomgate-Skipped-Sheets", strconv.FormatInt(c.skippedSheets.Load(), 10))
 }
 
-// read takes a list through use. Whatever fails, other than use, is the list's fault.
-func read(ctx context.Context, in *feed.Input, speller spell.Speller, spelling spell.Use, use feed.Step) error {
-	var own error
-	err := in.Each(ctx, speller, spelling, func(b *feed.Batch) error {
-		own = use(b)
-		return own
-	})
-	if err != nil && own == nil && !errors.Is(err, store.ErrInvalid) {
-		return store.Invalid(listError{err})
+// start opens a list for an operation, which it first tries on no keys, and finds how the filter spells them now.
+func (c *call) start(query *settings, run operation) (l *list, speller spell.Speller, err error) {
+	if l, err = c.openList(query); err != nil {
+		return nil, speller, err
 	}
-	return err
+	if _, err := run(new(feed.Batch)); err != nil {
+		return nil, speller, err
+	}
+	status, err := c.Store.Status(c.ctx, c.name)
+	if err == nil {
+		speller, err = status.Spec.Speller()
+	}
+	return l, speller, err
 }
 
-// each runs the operation on a list, and gives use the answers for each batch.
-func (op operation) each(c *call, in *feed.Input, use func(*feed.Batch, []bool) error) error {
-	if _, err := op.run(c, nil); err != nil {
-		return err
-	}
-	speller, err := c.Store.Speller(c.ctx, c.name)
-	if err != nil {
-		return err
-	}
-	return read(c.ctx, in, speller, spell.Use(op.changes), func(b *feed.Batch) error {
-		var all []bool
-		for keys := range slices.Chunk(b.Keys, store.MaxBatch) {
-			answers, err := op.run(c, keys)
-			if err != nil {
-				return err
-			}
-			all = append(all, answers...)
-		}
-		return use(b, all)
-	})
+func (c *call) addLines() error { return c.changeByLines(c.query(), "added", c.addCreating, false) }
+
+func (c *call) removeLines() error {
+	query := c.query()
+	skipAbsent := query.on("skip_absent")
+	return c.changeByLines(query, "removed", c.removing(skipAbsent), !skipAbsent)
 }
 
-func (op operation) lines(c *call) error {
-	in, err := c.input(c.query())
+// changeByLines runs an operation on a list, as it comes or all at once, and replies with its totals.
+func (c *call) changeByLines(query *settings, name string, run operation, atOnce bool) error {
+	l, speller, err := c.start(query, run)
 	if err != nil {
 		return err
 	}
 	keys, changed := 0, 0
-	err = op.each(c, in, func(_ *feed.Batch, answers []bool) error {
-		for _, answer := range answers {
-			keys, changed = keys+1, changed+block.One(answer)
-		}
-		return c.Store.Commit() // or a long list's records would pile up in memory
-	})
+	step := func(b *feed.Batch) error {
+		answers, err := run(b)
+		keys, changed = keys+len(answers), changed+block.CountTrue(answers)
+		return cmp.Or(err, c.Store.Commit()) // or a long list's records would pile up in memory
+	}
+	if atOnce {
+		err = store.RemoveAll(c.ctx, speller, l.source, c.room, step)
+	} else {
+		err = l.source(c.ctx, speller, step)
+	}
 	if err != nil && keys > 0 {
-		err = fmt.Errorf("%w; the %d keys before it were %s", err, keys, op.answer)
+		err = fmt.Errorf("%w; the %d keys before it were %s", err, keys, name)
 	}
 	if err != nil {
 		return err
 	}
 	return c.commitAndReply(http.StatusOK, map[string]any{
-		"keys": keys, op.answer: changed, "skipped": in.Totals.Invalid, "skipped_sheets": c.skippedSheets.Load(),
+		"keys": keys, name: changed, "skipped": l.Totals.Invalid, "skipped_sheets": c.skippedSheets.Load(),
 	})
 }
 
 // checkLines replies only once it has read all: a row that an error kept out would pass for a "no".
 func (c *call) checkLines() error {
+	if c.framed() {
+		return invalidf("check-lines gives back rows, so it takes a key file")
+	}
 	query := c.query()
-	absent := or(take(query, "absent", strconv.ParseBool), false)
-	in, err := c.input(query)
+	absent := query.on("absent")
+	l, speller, err := c.start(query, c.has)
 	if err != nil {
 		return err
 	}
+	l.Options.PrintsRows = true
 	var rows [][]byte
-	err = checking.each(c, in, func(b *feed.Batch, maybe []bool) error {
-		for i := range maybe {
-			maybe[i] = maybe[i] != absent
+	err = l.each(c.ctx, speller, spell.ToCheck, func(b *feed.Batch) error {
+		maybe, err := c.has(b)
+		if err != nil {
+			return err
 		}
-		if absent {
-			b.Chunk.Unanimous(maybe)
-		}
-		rows = append(rows, append([]byte(b.Chunk.Header), b.Chunk.Rows(maybe)...))
+		rows = append(rows, append([]byte(b.Chunk.Header), l.Checked(b, maybe, absent)...))
 		return c.room.AtLeast(c.room.Bytes() + uint64(len(rows[len(rows)-1])) + 32)
 	})
 	if err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	c.sayWhatWasSkipped(in)
+	c.sayWhatWasSkipped(l)
 	for _, piece := range rows {
 		if _, err := c.w.Write(piece); err != nil {
 			return err
@@ -182,17 +205,16 @@ func (c *call) checkLines() error {
 
 func (c *call) build() error {
 	query := c.query()
-	r := query.recipe()
-	in, err := c.input(query)
+	r := query.replacement()
+	r.Recipe = query.recipe()
+	l, err := c.openList(query)
 	if err != nil {
 		return err
 	}
-	err = c.Store.Build(c.ctx, c.name, r, func(ctx context.Context, speller spell.Speller, use feed.Step) error {
-		return read(ctx, in, speller, spell.ToStore, use)
-	})
-	if err != nil {
+	r.Keys = l.source
+	if err := c.Store.Replace(c.ctx, c.name, r); err != nil {
 		return err
 	}
-	c.sayWhatWasSkipped(in)
+	c.sayWhatWasSkipped(l)
 	return c.commitAndDescribe(http.StatusOK)
 }

@@ -43,6 +43,24 @@ paths:
       responses:
         "204": {description: Dropped}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/status:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: status
+      summary: Give a filter's settings and state
+      description: >-
+        This reads none of its bits, and succeeds for a filter that cannot answer.
+      responses:
+        "200": {description: The filter, content: {application/json: {schema: {$ref: "#/components/schemas/FilterStatus"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/trust:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: trust
+      summary: Use a filter in Redis again after a restart or failover that lost nothing
+      responses:
+        "204": {description: Trusted}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/filters/{name}/add:
     parameters: [{$ref: "#/components/parameters/name"}]
     post:
@@ -59,6 +77,8 @@ paths:
     post:
       operationId: check
       summary: Look up a key or a batch
+      parameters:
+        - $ref: "#/components/parameters/as_added"
       requestBody: {$ref: "#/components/requestBodies/Keys"}
       responses:
         "200": {description: Whether each key may be present, content: {application/json: {schema: {$ref: "#/components/schemas/Maybe"}}}}
@@ -71,6 +91,9 @@ paths:
       description: >-
         Remove only keys that were added, and do not retry a remove that got no reply.
         Removing a false positive takes counts from other keys, which may then test absent.
+        If any key tests absent, nothing is removed and the code is absent.
+      parameters:
+        - $ref: "#/components/parameters/skip_absent"
       requestBody: {$ref: "#/components/requestBodies/Keys"}
       responses:
         "200": {description: Whether each key tested present, content: {application/json: {schema: {$ref: "#/components/schemas/Removed"}}}}
@@ -117,8 +140,10 @@ paths:
       operationId: removeLines
       summary: Remove a list from a counting filter
       description: >-
-        After an error, the keys before it stay removed.
+        If any key tests absent, nothing is removed, so the list is held in memory.
+        With skip_absent it is not, and after an error the keys before it stay removed.
       parameters:
+        - $ref: "#/components/parameters/skip_absent"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/skip_invalid"
@@ -142,8 +167,11 @@ paths:
       summary: Make a filter from a list, or replace its content while it serves
       description: >-
         The switch is one step, and a failure changes nothing. Keys that are added during the request are kept.
-        Settings that are left out are the old filter's, capacity aside. An empty list is refused.
+        Settings that are left out are the old filter's, capacity aside.
+        A list that is empty or has shrunk is refused, as is one for a filter that has taken adds.
       parameters:
+        - $ref: "#/components/parameters/max_shrink"
+        - $ref: "#/components/parameters/shed"
         - $ref: "#/components/parameters/capacity"
         - $ref: "#/components/parameters/rate"
         - $ref: "#/components/parameters/grow"
@@ -182,6 +210,11 @@ paths:
       description: >-
         The switch is one step, and a failure changes nothing. Keys that are added during the request are kept.
         In Redis, a file that hashes keys otherwise than the filter that it would replace is refused as unsupported.
+        One that has shrunk is refused, as is one that lacks the bits of a filter that has taken adds.
+      parameters:
+        - $ref: "#/components/parameters/max_shrink"
+        - $ref: "#/components/parameters/shed"
+        - $ref: "#/components/parameters/keep_all"
       requestBody: {$ref: "#/components/requestBodies/File"}
       responses:
         "200": {$ref: "#/components/responses/Filter"}
@@ -259,15 +292,28 @@ components:
     column: {name: column, in: query, schema: {type: string}, description: "Read a table by this heading, JSON field or number from 1."}
     encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
     skip_invalid: {name: skip_invalid, in: query, schema: {type: boolean}, description: "Count keys that cannot be read and go on."}
+    max_shrink: {name: max_shrink, in: query, schema: {type: string}, description: "The most of its keys that the filter may lose. The default is 0.5, and 1 accepts any."}
+    shed: {name: shed, in: query, schema: {type: boolean}, description: "Replace a filter although it has taken adds since it was last replaced."}
+    keep_all: {name: keep_all, in: query, schema: {type: boolean}, description: "Refuse a file that may lack any key of the filter, not only an added one."}
+    skip_absent: {name: skip_absent, in: query, schema: {type: boolean}, description: "Pass over keys that test absent."}
+    as_added: {name: as_added, in: query, schema: {type: boolean}, description: "Answer whether adding each key would change nothing, so a wider rule does not count."}
     absent: {name: absent, in: query, schema: {type: boolean}, description: "Give the rows that are certainly absent instead."}
     after: {name: after, in: query, schema: {type: string}, description: "Start after this name, as `next` gives it."}
     limit: {name: limit, in: query, schema: {type: integer}, description: "The most filters in a page, from 1 to 1000. The default is 100."}
   requestBodies:
     Create: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Create"}}}}
-    Keys: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}}
-    Key: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/OneKey"}}}}
+    Keys:
+      required: true
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Keys"}}
+        application/vnd.bloomgate.keys: {schema: {$ref: "#/components/schemas/FramedKeys"}}
+    Key:
+      required: true
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/OneKey"}}
+        application/vnd.bloomgate.keys: {schema: {$ref: "#/components/schemas/FramedKeys"}}
     List:
-      description: One key a line, or any other key file that the command line reads, also compressed.
+      description: One key a line, or any other key file that the command line reads, also compressed. Except for check-lines, also FramedKeys.
       content: {"*/*": {schema: {type: string, format: binary}}}
     File: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}
   responses:
@@ -285,6 +331,12 @@ components:
           required: [keys]
           additionalProperties: false
           properties: {keys: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Key"}}}
+    FramedKeys:
+      description: >-
+        Keys of any bytes, under the Content-Type application/vnd.bloomgate.keys. Each follows its length plus one,
+        as an unsigned LEB128 number. A zero byte between keys is padding.
+      type: string
+      format: binary
     Answers:
       description: One answer for `key`, or one for each of `keys`, in order.
       oneOf: [{type: boolean}, {type: array, items: {type: boolean}}]
@@ -345,6 +397,23 @@ components:
               type: object
               required: [maybe, "no", added, already_there, removed, not_there]
               additionalProperties: {type: integer}
+    FilterStatus:
+      type: object
+      required: [capacity, rate, grow, window_seconds, scheme, counting, integer_keys, seed, bytes, added, rebuilding]
+      properties:
+        capacity: {type: integer}
+        rate: {type: number, description: "0 if damage has taken the settings."}
+        grow: {type: boolean}
+        window_seconds: {type: number}
+        scheme: {type: string}
+        counting: {type: boolean}
+        integer_keys: {type: boolean}
+        seed: {type: string}
+        bytes: {type: integer}
+        added: {type: boolean, description: "It may have taken adds since it was last replaced."}
+        rebuilding: {type: boolean}
+        expires: {type: string, format: date-time}
+        problem: {$ref: "#/components/schemas/Problem"}
     List:
       type: object
       required: [filters, total]
@@ -396,6 +465,6 @@ components:
         code:
           description: >-
             400 invalid, invalid_key; 401 unauthorized; 403 forbidden; 404 not_found; 408 too_slow;
-            409 exists, busy, full, unsupported; 413 too_large; 503 not_ready, unavailable; 507 no_room.
+            409 exists, busy, full, shrunk, would_shed, absent, unsupported; 413 too_large; 503 not_ready, unavailable; 507 no_room.
           type: string
-          enum: [invalid, invalid_key, unauthorized, forbidden, not_found, too_slow, exists, busy, full, unsupported, too_large, not_ready, unavailable, no_room]
+          enum: [invalid, invalid_key, unauthorized, forbidden, not_found, too_slow, exists, busy, full, shrunk, would_shed, absent, unsupported, too_large, not_ready, unavailable, no_room]

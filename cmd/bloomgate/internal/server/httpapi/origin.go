@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 )
 
-func (c *call) authorize(needed access.Role) error {
+func (c *call) authorize(needed service.Role) error {
 	kind, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(kind, "Bearer") {
 		token = ""
@@ -19,7 +19,7 @@ func (c *call) authorize(needed access.Role) error {
 	switch role := c.Policy.Role(strings.TrimSpace(token)); {
 	case role >= needed:
 		return nil
-	case role == access.Stranger:
+	case role == service.Stranger:
 		return errUnauthorized
 	}
 	return fmt.Errorf("%w: this token is read-only", errForbidden)
@@ -32,9 +32,9 @@ func (a *API) sameOrigin(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		if err := protection.Check(r); err != nil {
-			fail(w, fmt.Errorf("%w: %w", errForbidden, err))
+			fail(w, r, fmt.Errorf("%w: %w", errForbidden, err))
 		} else if host := (&url.URL{Host: r.Host}).Hostname(); a.Policy.Token == "" && !a.knownAs(host) {
-			fail(w, fmt.Errorf("%w: a server with no token is not called %q unless it has --allow-host for that name", errForbidden, host))
+			fail(w, r, fmt.Errorf("%w: a server with no token is not called %q unless it has --allow-host for that name", errForbidden, host))
 		} else {
 			next.ServeHTTP(w, r)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 // An upload or an export may take long, so neither has one deadline. Each must keep up a pace.
@@ -83,7 +84,7 @@ func (w *pacedWriter) Write(p []byte) (written int, err error) {
 
 // body is the request's, refused at once if it says that it is longer than limit.
 func (c *call) body(limit int64) (io.Reader, error) {
-	tooLong := fmt.Errorf("%w: this request's body has at most %d bytes", store.ErrLimit, limit)
+	tooLong := fmt.Errorf("%w: this request's body has at most %d bytes", httpwire.ErrLimit, limit)
 	if c.r.ContentLength > limit {
 		return nil, tooLong
 	}

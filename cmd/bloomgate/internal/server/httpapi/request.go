@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,35 +12,54 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/recipe"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 func invalidf(format string, args ...any) error { return store.Invalid(fmt.Errorf(format, args...)) }
 
+// held is a body that is kept in memory, which it leases as it is read.
+func (c *call) held() (io.Reader, error) {
+	body, err := c.body(service.MaxRequest)
+	read := uint64(0)
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := body.Read(p)
+		if read += uint64(n); read > paceBytes && (err == nil || errors.Is(err, io.EOF)) {
+			err = cmp.Or(c.room.AtLeast(6*read), err) // the text, its copy, its keys and the reply
+		}
+		return n, err
+	}), err
+}
+
+func (c *call) framed() bool { return c.r.Header.Get("Content-Type") == httpwire.KeysType }
+
+// readFramed reads keys to the end, or until it has so many of them or of their bytes.
+func readFramed(r *bufio.Reader, most, bytes int) (keys []string, _ error) {
+	for len(keys) < most && bytes > 0 {
+		key, err := httpwire.ReadKey(r)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, store.Invalid(err)
+		}
+		keys, bytes = append(keys, key), bytes-len(key)
+	}
+	return keys, nil
+}
+
 // object reads the body as a JSON object, whatever its Content-Type. Numbers keep their digits.
 func (c *call) object() (map[string]gjson.Result, error) {
-	body, err := c.body(access.MaxRequest)
+	body, err := c.held()
 	if err != nil {
 		return nil, err
 	}
-	read := uint64(0)
-	text, err := io.ReadAll(readerFunc(func(p []byte) (int, error) {
-		n, err := body.Read(p)
-		if read += uint64(n); read > paceBytes && (err == nil || errors.Is(err, io.EOF)) {
-			if full := c.room.AtLeast(6 * read); full != nil { // the text, its copy, its keys and the reply
-				err = full
-			}
-		}
-		return n, err
-	}))
+	text, err := io.ReadAll(body)
 	if err != nil {
 		return nil, err
 	}
@@ -60,16 +81,23 @@ func (c *call) object() (map[string]gjson.Result, error) {
 
 func shorten(text string) string { return strings.ToValidUTF8(text[:min(len(text), 100)], "") }
 
-// keys reads {"key": K} or {"keys": [K, ...]}.
+// keys reads {"key": K}, {"keys": [K, ...]}, or a body of httpwire.KeysType.
 func (c *call) keys() (keys []string, single bool, err error) {
+	if c.framed() {
+		body, err := c.held()
+		if err == nil {
+			keys, err = readFramed(bufio.NewReader(body), httpwire.MaxBatch+1, service.MaxRequest)
+		}
+		return keys, false, cmp.Or(err, service.CheckBatch(len(keys)))
+	}
 	fields, err := c.object()
 	if err != nil {
 		return nil, false, err
 	}
 	take := func(_, value gjson.Result) bool {
 		switch {
-		case len(keys) == store.MaxBatch:
-			err = fmt.Errorf("%w: a batch has at most %d keys; send more as lines", store.ErrLimit, store.MaxBatch)
+		case len(keys) == httpwire.MaxBatch:
+			err = fmt.Errorf("%w; send more as lines", service.CheckBatch(len(keys)+1))
 		case value.Type == gjson.String:
 			keys = append(keys, value.Str)
 		case value.Type == gjson.Number && !strings.ContainsAny(value.Raw, ".eE"):
@@ -124,65 +152,42 @@ func settingsOf(fields map[string]gjson.Result) *settings {
 	return s
 }
 
-// take is a setting's value, or nil if it was left out.
-func take[T any](s *settings, name string, parse func(string) (T, error)) *T {
+// take gives set a setting, unless it was left out.
+func (s *settings) take(name string, set func(string) error) {
 	given, ok := s.values[name]
-	if !ok {
-		return nil
-	}
-	delete(s.values, name)
-	if len(given) > 1<<10 {
+	if delete(s.values, name); len(given) > 1<<10 {
 		s.err = fmt.Errorf("%s is too long", name)
-		return nil
+	} else if ok {
+		if err := set(given); err != nil {
+			s.err = fmt.Errorf("%s: %w", name, err)
+		}
 	}
-	value, err := parse(given)
-	if err != nil {
-		s.err = fmt.Errorf("%s: %w", name, err)
-	}
-	return &value
 }
 
-func or[T any](given *T, otherwise T) T {
-	if given != nil {
-		return *given
-	}
-	return otherwise
+func (s *settings) text(name string) (value string) {
+	s.take(name, func(given string) error { value = given; return nil })
+	return value
 }
 
-func text(given string) (string, error) { return given, nil }
-
-func count(given string) (n uint64, err error) {
-	err = (*units.Count)(&n).Set(given)
-	return n, err
+func (s *settings) on(name string) (value bool) {
+	s.take(name, func(given string) (err error) { value, err = strconv.ParseBool(given); return err })
+	return value
 }
-
-func rate(given string) (p float64, err error) {
-	err = (*units.Rate)(&p).Set(given)
-	return p, err
-}
-
-func duration(given string) (d time.Duration, err error) {
-	err = (*units.Duration)(&d).Set(given)
-	return d, err
-}
-
-const defaultRate = 0.01
 
 // recipe takes the settings that have the names and forms of the command line's flags.
-func (s *settings) recipe() recipe.Recipe {
-	return recipe.Recipe{
-		Capacity:     take(s, "capacity", count),
-		Rate:         take(s, "rate", rate),
-		Grow:         take(s, "grow", strconv.ParseBool),
-		Window:       take(s, "window", duration),
-		Counting:     take(s, "counting", strconv.ParseBool),
-		Seed:         take(s, "seed", func(given string) (uint64, error) { return strconv.ParseUint(given, 10, 64) }),
-		Scheme:       take(s, "scheme", text),
-		Region:       take(s, "region", text),
-		Subdomains:   take(s, "subdomains", strconv.ParseBool),
-		DropTracking: take(s, "drop_tracking", strconv.ParseBool),
-		DefaultRate:  defaultRate,
+func (s *settings) recipe() store.Recipe {
+	r := store.Recipe{DefaultRate: store.DefaultRate}
+	for _, setting := range store.RecipeSettings {
+		s.take(setting.Parameter(), func(given string) error { return r.Set(setting, given) })
 	}
+	return r
+}
+
+// replacement takes what a replacement may cost.
+func (s *settings) replacement() store.Replacement {
+	r := store.Replacement{MaxShrink: store.DefaultMaxShrink, Shed: s.on("shed")}
+	s.take("max_shrink", (*units.Share)(&r.MaxShrink).Set)
+	return r
 }
 
 func (s *settings) done() error {

@@ -13,9 +13,7 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 )
 
 //go:embed openapi.yaml
@@ -26,9 +24,9 @@ const TooManyClients = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\
 
 // API answers HTTP clients. Set its fields and call Handler.
 type API struct {
-	Store   *store.Store
-	Policy  *access.Policy
-	Metrics *metrics.Metrics
+	Store   *service.Filters
+	Policy  *service.Policy
+	Metrics *service.Metrics
 	// Page serves every path that is not the API's. It needs no token, so it shows nothing of the store.
 	Page http.Handler
 	// Hosts are the names, beside localhost and addresses, by which a server with no token may be called.
@@ -42,29 +40,31 @@ type API struct {
 type route struct {
 	pattern string
 	name    string // its operationId, and its label in the metrics
-	role    access.Role
+	role    service.Role
 	serve   func(*call) error
 }
 
 func (a *API) routes() []route {
-	const stranger, reader, writer = access.Stranger, access.Reader, access.Writer
+	const stranger, reader, writer = service.Stranger, service.Reader, service.Writer
 	return []route{
 		{"GET /v1/filters", "list", reader, (*call).list},
 		{"POST /v1/filters", "create", writer, (*call).create},
 		{"GET /v1/filters/{name}", "info", reader, (*call).info},
+		{"GET /v1/filters/{name}/status", "status", reader, (*call).status},
+		{"POST /v1/filters/{name}/trust", "trust", writer, (*call).trust},
 		{"DELETE /v1/filters/{name}", "drop", writer, (*call).drop},
-		{"POST /v1/filters/{name}/add", "add", writer, adding.batch},
-		{"POST /v1/filters/{name}/check", "check", reader, checking.batch},
-		{"POST /v1/filters/{name}/remove", "remove", writer, removing.batch},
-		{"POST /v1/filters/{name}/add-lines", "addLines", writer, adding.lines},
+		{"POST /v1/filters/{name}/add", "add", writer, (*call).add},
+		{"POST /v1/filters/{name}/check", "check", reader, (*call).check},
+		{"POST /v1/filters/{name}/remove", "remove", writer, (*call).remove},
+		{"POST /v1/filters/{name}/add-lines", "addLines", writer, (*call).addLines},
 		{"POST /v1/filters/{name}/check-lines", "checkLines", reader, (*call).checkLines},
-		{"POST /v1/filters/{name}/remove-lines", "removeLines", writer, removing.lines},
+		{"POST /v1/filters/{name}/remove-lines", "removeLines", writer, (*call).removeLines},
 		{"POST /v1/filters/{name}/explain", "explain", reader, (*call).explain},
 		{"PUT /v1/filters/{name}/keys", "build", writer, (*call).build},
 		{"GET /v1/filters/{name}/file", "export", reader, (*call).exportFile},
 		{"PUT /v1/filters/{name}/file", "import", writer, (*call).importFile},
 		{"GET /v1/plan", "plan", stranger, (*call).plan},
-		{"GET /healthz", "health", stranger, func(c *call) error { return c.reply(http.StatusOK, status{"ok"}) }},
+		{"GET /healthz", "health", stranger, func(c *call) error { return c.reply(http.StatusOK, health{"ok"}) }},
 		{"GET /readyz", "readiness", stranger, (*call).readiness},
 		{"GET /metrics", "metrics", reader, func(c *call) error { a.Metrics.ServeHTTP(c.w, c.r); return nil }},
 		{"GET /openapi.yaml", "openapi", stranger, func(c *call) error {
@@ -117,7 +117,7 @@ func (a *API) handler(route route) http.HandlerFunc {
 		if err != nil && c.w.started {
 			panic(http.ErrAbortHandler) // half of a reply must not pass for the whole
 		} else if err != nil {
-			fail(w, err)
+			fail(w, r, err)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func reply(w http.ResponseWriter, code int, body any) error {
 	return json.NewEncoder(w).Encode(body)
 }
 
-type status struct {
+type health struct {
 	Status string `json:"status"`
 }
 
@@ -152,5 +152,5 @@ func (c *call) readiness() error {
 		slog.Warn("not ready", "error", err)
 		return errors.New("the server cannot store changes now; its log says why")
 	}
-	return c.reply(http.StatusOK, status{"ready"})
+	return c.reply(http.StatusOK, health{"ready"})
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 func (c *session) reserve(args []string) error {
@@ -61,10 +63,12 @@ func (c *session) addList(name string, keys []string, ifMissing *shape) error {
 }
 
 func (c *session) addCreating(name string, keys []string, ifMissing *shape) ([]bool, error) {
+	if err := service.CheckBatch(len(keys)); err != nil {
+		return nil, err
+	}
 	for {
-		added, err := c.store.Add(c.ctx, name, c.answers, keys)
+		added, err := c.store.Add(c.ctx, name, c.batch.Set(spell.ToStore, keys))
 		if !errors.Is(err, store.ErrNotFound) {
-			c.answers = added
 			return added, err
 		}
 		if ifMissing == nil || !c.server.MissingIsEmpty {
@@ -77,27 +81,31 @@ func (c *session) addCreating(name string, keys []string, ifMissing *shape) ([]b
 }
 
 func (c *session) check(args []string) error {
-	err := c.lookUp(args[0], args[1:])
+	maybe, err := c.lookUp(args[0], args[1:])
 	if err == nil {
-		c.flags(c.answers)
+		c.flags(maybe)
 	}
 	return err
 }
 
 func (c *session) checkMany(args []string) error {
-	err := c.lookUp(args[0], args[1:])
+	maybe, err := c.lookUp(args[0], args[1:])
 	if err == nil {
-		c.array(len(c.answers))
-		c.flags(c.answers)
+		c.array(len(maybe))
+		c.flags(maybe)
 	}
 	return err
 }
 
-func (c *session) lookUp(name string, keys []string) (err error) {
-	if c.answers, err = c.store.Has(c.ctx, name, c.answers, keys); c.takenForEmpty(err) {
-		c.answers, err = make([]bool, len(keys)), nil
+func (c *session) lookUp(name string, keys []string) ([]bool, error) {
+	if err := service.CheckBatch(len(keys)); err != nil {
+		return nil, err
 	}
-	return err
+	maybe, err := c.store.Has(c.ctx, name, c.batch.Set(spell.ToCheck, keys))
+	if err != nil && c.takenForEmpty(err) {
+		return make([]bool, len(keys)), nil
+	}
+	return maybe, err
 }
 
 func (c *session) takenForEmpty(err error) bool {
@@ -105,20 +113,22 @@ func (c *session) takenForEmpty(err error) bool {
 }
 
 func (c *session) cardinality(args []string) error {
-	summary, err := c.store.Summary(c.ctx, args[0])
-	if err != nil && !c.takenForEmpty(err) {
+	status, err := c.store.Items(c.ctx, args[0])
+	if c.takenForEmpty(err) {
+		status.Items = new(uint64)
+	} else if err != nil {
 		return err
 	}
-	c.integer(int64(summary.Items))
+	c.integer(int64(*status.Items))
 	return nil
 }
 
 func (c *session) filterInfo(args []string) error {
-	summary, err := c.store.Summary(c.ctx, args[0])
+	status, err := c.store.Items(c.ctx, args[0])
 	if err != nil {
 		return err
 	}
-	fields := fieldsOf(summary)
+	fields := fieldsOf(status)
 	if len(args) == 2 {
 		fields = slices.DeleteFunc(fields, func(f field) bool { return !strings.EqualFold(f.name, args[1]) })
 		if len(fields) == 0 {
@@ -149,18 +159,21 @@ type field struct {
 	value       uint64
 }
 
-func fieldsOf(s store.Summary) []field {
-	var expansion uint64
+func fieldsOf(s store.Status) []field {
+	var capacity, expansion uint64
+	for _, st := range s.Stages {
+		capacity += st.Capacity
+	}
 	if s.Spec.Grow {
 		if expansion = uint64(s.Expansion); expansion == 0 { // not made by a BF command
 			expansion = uint64(defaultShape.expansion)
 		}
 	}
 	return []field{
-		{"capacity", "Capacity", s.Capacity},
+		{"capacity", "Capacity", capacity},
 		{"size", "Size", s.Bytes},
-		{"filters", "Number of filters", uint64(s.Stages)},
-		{"items", "Number of items inserted", s.Items},
+		{"filters", "Number of filters", uint64(len(s.Stages))},
+		{"items", "Number of items inserted", *s.Items},
 		{"expansion", "Expansion rate", expansion},
 	}
 }

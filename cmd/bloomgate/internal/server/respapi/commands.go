@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/errs"
 )
@@ -16,18 +15,18 @@ import (
 type command struct {
 	name        string
 	least, most int // arguments after the name
-	role        access.Role
+	role        service.Role
 	// run writes one reply, or writes nothing and returns an error.
 	run       func(c *session, args []string) error
 	immediate bool // not queued by MULTI
 	lists     bool // its reply grows with the number of filters
-	operation metrics.Operation
+	operation service.Operation
 }
 
-func commandsByName(m *metrics.Metrics) map[string]*command {
+func commandsByName(m *service.Metrics) map[string]*command {
 	const (
 		many                     = maxArguments
-		stranger, reader, writer = access.Stranger, access.Reader, access.Writer
+		stranger, reader, writer = service.Stranger, service.Reader, service.Writer
 	)
 	byName := map[string]*command{}
 	for _, cmd := range []*command{
@@ -93,7 +92,7 @@ func (c *session) admit(args []string) (*command, error) {
 		return nil, refusal("ERR unknown command '" + shorten(args[0]) + "', with args beginning with: " + first)
 	case len(args)-1 < cmd.least || len(args)-1 > cmd.most:
 		return cmd, wrongArguments(cmd.name)
-	case c.role < cmd.role && c.role == access.Stranger:
+	case c.role < cmd.role && c.role == service.Stranger:
 		return cmd, refusal("NOAUTH Authentication required.")
 	case c.role < cmd.role:
 		return cmd, refusal("NOPERM this token is read-only, and has no permissions to run the '" + cmd.name + "' command")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/internal/block"
 )
 
@@ -37,7 +37,7 @@ func (c *session) hello(args []string) error {
 			return refusal("ERR Syntax error in HELLO option '" + shorten(args[0]) + "'")
 		}
 	}
-	if c.role == access.Stranger {
+	if c.role == service.Stranger {
 		return refusal("NOAUTH HELLO must be called with the client already authenticated, or with AUTH <user> <token>")
 	}
 	c.resp3, c.name = resp3, name
@@ -70,7 +70,7 @@ func (c *session) auth(args []string) error {
 
 func (c *session) logIn(token string) error {
 	role := c.server.Policy.Role(token)
-	if role == access.Stranger {
+	if role == service.Stranger {
 		return refusal("WRONGPASS invalid username-password pair or user is disabled.")
 	}
 	c.role = role
@@ -138,10 +138,10 @@ func unknownSubcommand(sub, of string) error {
 
 func (c *session) serverInfo([]string) error {
 	s := c.server
-	used, limit := c.store.Memory()
 	c.bulk(strings.ReplaceAll(fmt.Sprintf(`# Server
 redis_version:%s
 bloomgate_version:%s
+bloomgate_http:%s
 redis_mode:standalone
 uptime_in_seconds:%d
 
@@ -161,6 +161,6 @@ role:master
 
 # Cluster
 cluster_enabled:0
-`, redisVersion, s.Version, int64(time.Since(s.started).Seconds()), s.clients.Load(), used, limit), "\n", "\r\n"))
+`, redisVersion, s.Version, s.HTTP, int64(time.Since(s.started).Seconds()), s.clients.Load(), c.store.Memory.Used(), c.store.Memory.Limit), "\n", "\r\n"))
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/block"
 )
@@ -35,13 +36,13 @@ func (c *session) del(names []string) error {
 
 func (c *session) exists(names []string) error {
 	return c.countFound(names, func(name string) error {
-		_, err := c.store.Expiry(c.ctx, name)
+		_, err := c.store.Status(c.ctx, name)
 		return err
 	})
 }
 
 func (c *session) typeOf(args []string) error {
-	switch _, err := c.store.Expiry(c.ctx, args[0]); {
+	switch _, err := c.store.Status(c.ctx, args[0]); {
 	case errors.Is(err, store.ErrNotFound):
 		c.status("none")
 	case err != nil:
@@ -94,8 +95,8 @@ func expire(unit time.Duration, absolute bool) func(*session, []string) error {
 
 // checkCondition is store.ErrNotFound, and so counts 0, if EXPIRE's NX, XX, GT or LT does not hold.
 func (c *session) checkCondition(name, condition string, at time.Time) error {
-	old, err := c.store.Expiry(c.ctx, name)
-	never := old.IsZero()
+	status, err := c.store.Status(c.ctx, name)
+	old, never := status.Expires, status.Expires.IsZero()
 	holds, known := map[string]bool{
 		"nx": never, "xx": !never, "gt": !never && at.After(old), "lt": never || at.Before(old),
 	}[strings.ToLower(shorten(condition))]
@@ -119,15 +120,15 @@ func (c *session) persist(args []string) error {
 
 func timeToLive(unit time.Duration) func(*session, []string) error {
 	return func(c *session, args []string) error {
-		switch at, err := c.store.Expiry(c.ctx, args[0]); {
+		switch status, err := c.store.Status(c.ctx, args[0]); {
 		case errors.Is(err, store.ErrNotFound):
 			c.integer(-2)
 		case err != nil:
 			return err
-		case at.IsZero():
+		case status.Expires.IsZero():
 			c.integer(-1)
 		default:
-			c.integer(int64(max(time.Until(at), 0).Round(unit) / unit))
+			c.integer(int64(max(time.Until(status.Expires), 0).Round(unit) / unit))
 		}
 		return nil
 	}
@@ -182,7 +183,7 @@ var slashless = strings.NewReplacer("/", "\x00")
 
 func (c *session) matching(pattern string) ([]string, error) {
 	pattern = slashless.Replace(pattern)
-	if _, err := path.Match(pattern, ""); err != nil || len(pattern) > 2*store.MaxName {
+	if _, err := path.Match(pattern, ""); err != nil || len(pattern) > 2*service.MaxName {
 		return nil, refusal("ERR invalid pattern")
 	}
 	names, err := c.store.Names(c.ctx)

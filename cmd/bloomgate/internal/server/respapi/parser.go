@@ -10,12 +10,12 @@ import (
 	"unsafe"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 const (
 	usualBuffer  = 32 << 10 // what every connection has without asking
-	maxArguments = store.MaxBatch + 16
+	maxArguments = httpwire.MaxBatch + 16
 	maxInline    = 16 << 10
 	argumentCost = 32 // bytes of bookkeeping
 )
@@ -62,7 +62,7 @@ func (p *parser) next() ([]string, error) {
 		case used < 0:
 			return nil, protocolError("invalid multibulk length")
 		case count > maxArguments:
-			return nil, protocolError("a command has at most %d keys", store.MaxBatch)
+			return nil, protocolError("a command has at most %d keys", httpwire.MaxBatch)
 		case count == 0:
 			p.start += used
 		default:

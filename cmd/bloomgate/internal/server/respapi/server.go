@@ -11,9 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/metrics"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 )
 
 // TooManyClients is the reply to a connection beyond the limit.
@@ -21,10 +19,12 @@ const TooManyClients = "-ERR max number of clients reached\r\n"
 
 // Server answers Redis clients. Set its fields and call Serve.
 type Server struct {
-	Store   *store.Store
-	Policy  *access.Policy
-	Metrics *metrics.Metrics
+	Store   *service.Filters
+	Policy  *service.Policy
+	Metrics *service.Metrics
 	Version string
+	// HTTP is the URL of the server's other protocol, or empty if that is off.
+	HTTP string
 	// MissingIsEmpty makes a missing filter act as in RedisBloom: an add creates it, and a check says no.
 	MissingIsEmpty bool
 

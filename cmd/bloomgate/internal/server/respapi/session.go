@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/access"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 )
 
 // session is one client's connection.
@@ -20,15 +20,15 @@ type session struct {
 	replies
 	server *Server
 	ctx    context.Context
-	store  *store.Store // during EXEC, the transaction's
+	store  *service.Filters // during EXEC, the transaction's
 	id     int64
 	name   string
-	role   access.Role
+	role   service.Role
 
 	transaction transaction
-	answers     []bool
-	commands    int  // how many the replies are for
-	changes     bool // whether any of those asked for a change
+	batch       feed.Batch // reused by every command
+	commands    int        // how many the replies are for
+	changes     bool       // whether any of those asked for a change
 	quitting    bool
 }
 
@@ -44,7 +44,7 @@ func (s *Server) serve(stop context.Context, conn net.Conn) {
 	sender.Go(func() { out.deliver(conn, s.Store.Commit, s.Policy.Slow) })
 	defer context.AfterFunc(stop, func() {
 		_ = conn.SetReadDeadline(time.Now())
-		time.AfterFunc(access.Grace, func() { _ = conn.Close() })
+		time.AfterFunc(service.Grace, func() { _ = conn.Close() })
 	})()
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -83,7 +83,7 @@ func (c *session) converse(stop context.Context, conn net.Conn, in *parser, out 
 	for {
 		start, ran := time.Now(), false
 		for clock := time.Duration(0); ; ran = true {
-			if in.limit = access.MaxRequest; c.role == access.Stranger {
+			if in.limit = service.MaxRequest; c.role == service.Stranger {
 				in.limit = strangerLimit
 			}
 			args, err := in.next()
@@ -106,7 +106,7 @@ func (c *session) converse(stop context.Context, conn net.Conn, in *parser, out 
 		}
 		idle := !in.midCommand()
 		switch now := time.Now(); {
-		case c.role == access.Stranger:
+		case c.role == service.Stranger:
 		case idle:
 			deadline = now.Add(policy.Idle)
 		case ran:
@@ -119,7 +119,7 @@ func (c *session) converse(stop context.Context, conn net.Conn, in *parser, out 
 		if err := in.fill(conn); err != nil {
 			return err
 		}
-		if idle && c.role != access.Stranger {
+		if idle && c.role != service.Stranger {
 			deadline = time.Now().Add(policy.Slow)
 		}
 	}
@@ -132,7 +132,10 @@ func (c *session) send(out *outbox) bool {
 	}
 	open := out.put(parcel{c.text, c.commands, c.changes})
 	if c.text, c.commands, c.changes = c.text[:0], 0, false; cap(c.text) > 2*usualBuffer {
-		c.text, c.answers = nil, nil
+		c.text = nil
+	}
+	if cap(c.batch.Digests) > usualBuffer/16 {
+		c.batch = feed.Batch{}
 	}
 	return open
 }
@@ -157,8 +160,9 @@ func (c *session) execute(args []string) (cmd *command, failed bool) {
 }
 
 func (c *session) run(cmd *command, args []string) (failed bool) {
-	c.changes = c.changes || cmd.role == access.Writer
+	c.changes = c.changes || cmd.role == service.Writer
 	err := cmd.run(c, args[1:])
+	c.batch.Keys = nil // they are in a buffer that may be let go of
 	if err != nil {
 		c.fail(message(err))
 	}

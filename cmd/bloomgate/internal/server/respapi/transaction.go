@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 // maxTransaction bounds the memory of the commands between MULTI and EXEC, and of their replies.
@@ -29,7 +30,7 @@ func (t *transaction) queue(cmd *command, args []string) error {
 		bytes += uint64(len(arg)) + argumentCost/2
 	}
 	if bytes > maxTransaction {
-		return fmt.Errorf("%w: a transaction has at most %d MiB", store.ErrLimit, maxTransaction>>20)
+		return fmt.Errorf("%w: a transaction has at most %d MiB", httpwire.ErrLimit, maxTransaction>>20)
 	}
 	if err := t.room.AtLeast(bytes); err != nil {
 		return err
@@ -75,7 +76,7 @@ func (c *session) exec([]string) error {
 		return refusal("EXECABORT Transaction discarded because of previous errors.")
 	}
 	c.array(len(t.queued))
-	c.server.Store.Atomically(func(inside *store.Store) {
+	c.server.Store.Atomically(func(inside *service.Filters) {
 		c.store = inside
 		defer func() { c.store = c.server.Store }()
 		for _, q := range t.queued {

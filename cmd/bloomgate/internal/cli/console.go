@@ -1,0 +1,98 @@
+// Package cli is the work of the commands that is theirs alone: their pipelines, their progress and
+// their reports. What they share with the server is in package store.
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// Console is a command's standard error: warnings, the closing summary, and a progress bar that
+// stays out of their way. It is safe for concurrent use.
+type Console struct {
+	out   io.Writer
+	quiet bool
+
+	mu  sync.Mutex
+	bar *progressbar.ProgressBar // nil unless one is showing
+}
+
+// NewConsole makes a Console. A quiet one prints warnings only.
+func NewConsole(out io.Writer, quiet bool) *Console { return &Console{out: out, quiet: quiet} }
+
+// Say prints a line, unless the Console is quiet.
+func (c *Console) Say(format string, args ...any) {
+	if !c.quiet {
+		c.print(format, args)
+	}
+}
+
+// Warn prints a warning.
+func (c *Console) Warn(format string, args ...any) { c.print("warning: "+format, args) }
+
+func (c *Console) print(format string, args []any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bar != nil {
+		_ = c.bar.Clear()
+	}
+	_, _ = fmt.Fprintf(c.out, format+"\n", args...) // there is nowhere to report a failure
+}
+
+// IsTerminal reports whether a reader or writer is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Short work gets no bar: it would only flicker.
+const (
+	barDelay   = 500 * time.Millisecond
+	barRefresh = 100 * time.Millisecond
+)
+
+// Progress shows a bar, on a terminal only, until stop is called. It asks done how many of
+// total bytes are read; a total of -1 is unknown.
+func (c *Console) Progress(total int64, done func() int64) (stop func()) {
+	if c.quiet || !IsTerminal(c.out) {
+		return func() {}
+	}
+	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(24),
+		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionUseIECUnits(true),
+		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
+	stopped := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for wait := barDelay; ; wait = barRefresh {
+			select {
+			case <-time.After(wait):
+				c.draw(bar, done())
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		drawing.Wait()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.bar != nil {
+			_ = c.bar.Clear()
+			c.bar = nil
+		}
+	}
+}
+
+func (c *Console) draw(bar *progressbar.ProgressBar, done int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bar = bar
+	_ = bar.Set64(done) // a file that has grown takes it past its end, which is harmless
+}

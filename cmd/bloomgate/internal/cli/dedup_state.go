@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/block"
+)
+
+var errNeedsCapacity = errors.New("a filter that counts or does not grow needs --capacity, as more lines may come")
+
+// remeasureAfter times what a measurement took, a shared state is measured again for the keys
+// of other writers.
+const remeasureAfter = 50
+
+// runWithState looks, prints and only then adds. In the other order, a line that was added and
+// never written out would be lost for good; in this one the worst is that it comes out twice.
+func (d *Dedup) runWithState(ctx context.Context) error {
+	filter, err := d.openState(ctx)
+	if err != nil {
+		return err
+	}
+	d.spec = filter.Spec()
+	_, local := filter.(store.Saver) // otherwise an add lasts at once, and others may add at any time
+	if err := d.Recipe.Conflict(d.spec); err != nil {
+		return fmt.Errorf("%s exists, and %w; leave the flag out, or start another state", d.State, err)
+	}
+	if asked := d.Recipe.Capacity; asked != nil && max(*asked, 1) != d.spec.Capacity {
+		d.Warn("%s exists, and keeps its capacity of %d", d.State, d.spec.Capacity)
+	}
+	var (
+		out       = newOutput(ctx, d.Out)
+		seen      digestSet
+		printed   feed.Batch
+		fill      = gauge{spec: d.spec, room: -1}
+		remeasure time.Time
+		e         = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true, keepsBeforeBadInput: d.Input.Endless()}
+	)
+	out.interrupted = d.Interrupted
+	if local {
+		e.watch = out.checkReader
+		e.beforeSave = func() error {
+			fill.room = -1 // other writers take their turns after a save
+			return out.awaitReader(true)
+		}
+	}
+	err = e.run(ctx, d.Input.Feed, func(ctx context.Context, b *feed.Batch) error {
+		present, err := filter.Has(ctx, b)
+		if err != nil {
+			return err
+		}
+		b.Keep = b.Keep[:0]
+		for _, seen := range present {
+			b.Keep = append(b.Keep, !seen)
+		}
+		// A shared filter that cannot grow fails the add, and needs no measuring.
+		if start := time.Now(); local && fill.due() || !local && !d.spec.Grow && (fill.due() || start.After(remeasure)) {
+			info, err := filter.Info(ctx)
+			if err = cmp.Or(err, fill.measure(info)); err != nil {
+				return err
+			}
+			remeasure = time.Now().Add(remeasureAfter * time.Since(start))
+		}
+		seen.dropRepeats(b)
+		full, first := fill.admit(b), d.Printed == 0
+		printErr := d.print(out, b)
+		if ReaderGone(printErr) && !out.endedByInterrupt() {
+			return printErr
+		} else if !local && printErr == nil {
+			// Lingering after every batch would take longer than the work.
+			if err := out.awaitReader(first); err != nil {
+				return err
+			}
+		}
+		remember := b // a window counts from a key's latest sighting
+		if printErr != nil || d.spec.Window == 0 {
+			remember = b.Kept(&printed)
+		}
+		if len(remember.Keys) > 0 {
+			if _, err := filter.Add(context.WithoutCancel(ctx), remember); err != nil {
+				return err
+			}
+		}
+		if ReaderGone(printErr) {
+			return context.Canceled
+		}
+		return cmp.Or(printErr, full)
+	})
+	if errors.Is(err, errFull) {
+		return fmt.Errorf("%s: %w", d.State, err)
+	}
+	if Finished(err, filter) {
+		d.Info = &bloomgate.Info{Rate: d.spec.Rate, RateNow: d.spec.Rate}
+		if !d.spec.Grow || filter.InfoIsCheap() { // one that grows keeps its promise
+			if info, err := filter.Info(context.WithoutCancel(ctx)); err == nil { // the work is done either way
+				d.Info = &info
+			}
+		}
+	}
+	return err
+}
+
+// openState makes the state if there is none.
+func (d *Dedup) openState(ctx context.Context) (store.Filter, error) {
+	filter, err := d.State.Open(ctx)
+	if !errors.Is(err, store.ErrNotFound) {
+		return filter, err
+	}
+	spec, err := d.sized(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if filter, err = d.State.Store.Create(ctx, d.State.Name, store.Settings{Spec: spec}); errors.Is(err, store.ErrExists) {
+		return d.State.Open(ctx) // another command made it first, for its own input
+	}
+	return filter, err
+}
+
+// digestSet finds the repeats within one batch. It is a table with linear probing, since
+// digests are already hashes and a map would cost more than the filter does.
+type digestSet struct {
+	slots []int32 // 1 + an index in the batch's Digests, or 0
+}
+
+// dropRepeats takes out of b.Keep each key whose digests all belong to earlier kept keys.
+func (s *digestSet) dropRepeats(b *feed.Batch) {
+	size := 4 << bits.Len(uint(len(b.Digests)))
+	s.slots = slices.Grow(s.slots[:0], size)[:size]
+	clear(s.slots)
+	for i, keep := range b.Keep {
+		if !keep {
+			continue
+		}
+		b.Keep[i] = false
+		for at, end := b.Span(i); at < end; at++ {
+			b.Keep[i] = s.add(b.Digests, at) || b.Keep[i]
+		}
+	}
+}
+
+func (s *digestSet) add(digests []block.Digest, at int) (added bool) {
+	mask := uint64(len(s.slots) - 1)
+	for slot := digests[at].Lo & mask; ; slot = (slot + 1) & mask {
+		switch held := s.slots[slot]; {
+		case held == 0:
+			s.slots[slot] = int32(at + 1)
+			return true
+		case digests[held-1] == digests[at]:
+			return false
+		}
+	}
+}

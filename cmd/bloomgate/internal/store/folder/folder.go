@@ -1,0 +1,307 @@
+// Package folder is the server's own store: filters in memory, and on disk as a snapshot and a
+// journal of the changes since.
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/folder/journal"
+	"github.com/bloomgate/bloomgate/internal/atomicfile"
+	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
+)
+
+// Options say how a folder is kept.
+type Options struct {
+	// Filters and Memory bound what it keeps.
+	Filters int
+	Memory  *quota.Budget
+	// Relaxed makes Commit hand changes to the system, and syncs them to disk once a second.
+	Relaxed bool
+	// JournalBytes is how long the journal may get before a snapshot replaces it. It may also
+	// grow to the size of the filters, so that snapshots at most double what is written.
+	JournalBytes uint64
+}
+
+// Folder is a store.Store that is safe for concurrent use. A change lasts once a later Commit has returned nil.
+type Folder struct {
+	dir     string
+	options Options
+	lock    *flock.Flock
+	journal *journal.Journal
+
+	// replayAt is the time of the record that is being replayed, and 0 once the folder serves.
+	replayAt    int64
+	systemClock memfilter.Clock
+
+	// mu is taken after an entry's mu. A filter comes or goes in one step with its record.
+	mu        sync.RWMutex
+	entries   map[string]*entry
+	replacing map[string]*replacement
+	uploads   map[string]uint64 // files that replace records name, with the record's number
+	garbage   uint64            // bytes on disk that a snapshot would free, the journal aside
+
+	stop    context.CancelFunc
+	keepers sync.WaitGroup
+}
+
+// Open opens a folder, or starts one. A damaged filter is reported by every call on it;
+// damage that could be any filter's is an error here.
+func Open(dir string, options Options) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("another server is using %s; stop it, or give this one another --data", dir)
+	}
+	f := &Folder{
+		dir: dir, options: options, lock: lock, systemClock: memfilter.SystemClock(),
+		entries: map[string]*entry{}, replacing: map[string]*replacement{}, uploads: map[string]uint64{},
+	}
+	if err := f.restore(); err != nil {
+		if errors.Is(err, errs.Corrupt) {
+			err = fmt.Errorf("%w; any filter may lack keys, so restore the folder from a backup, or move it away and fill the filters again", err)
+		}
+		return nil, errors.Join(err, lock.Close())
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	f.stop = stop
+	f.keepers.Go(func() { every(ctx, time.Second, "syncing the journal", f.journal.Sync) })
+	f.keepers.Go(func() { every(ctx, time.Second, "dropping expired filters", f.dropExpired) })
+	f.keepers.Go(func() {
+		every(ctx, 100*time.Millisecond, "taking a snapshot", func() error { return f.snapshotIfDue(ctx) })
+	})
+	return f, nil
+}
+
+func (f *Folder) restore() error {
+	if _, err := os.Stat(f.snapshotPath()); errors.Is(err, fs.ErrNotExist) {
+		// The journal comes first, so a snapshot without one is always damage.
+		if err := journal.Create(f.dir); err != nil {
+			return err
+		}
+		if err := atomicfile.Write(f.snapshotPath(), &snapshot{ctx: context.Background()}); err != nil {
+			return err
+		}
+		if err := atomicfile.SyncDir(filepath.Join(f.dir, "..")); err != nil {
+			return err
+		}
+	}
+	from, err := f.loadSnapshot()
+	if err != nil {
+		return err
+	}
+	if f.journal, err = journal.Open(f.dir, from, new(replayer{Folder: f}).replay); err != nil {
+		return err
+	}
+	f.replayAt = 0
+	for name, e := range f.entries {
+		if c := e.content.Load(); c.fault != nil {
+			slog.Error("a filter is damaged, and answers with errors until it is replaced or dropped", "filter", name, "error", c.fault)
+		}
+		e.settle()
+	}
+	return errors.Join(atomicfile.Sweep(f.snapshotPath()), f.sweepUploads())
+}
+
+func (f *Folder) now() int64 {
+	if f.replayAt != 0 {
+		return f.replayAt
+	}
+	return f.systemClock()
+}
+
+// every runs a chore until ctx ends. After a failure it rests, since a full disk stays full for a while.
+func every(ctx context.Context, period time.Duration, chore string, work func() error) {
+	for wait := period; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if err := work(); err != nil && ctx.Err() == nil {
+			slog.Error(chore+" failed", "error", err)
+			wait = min(max(2*wait, time.Second), 30*time.Second)
+		} else {
+			wait = period
+		}
+	}
+}
+
+func (f *Folder) lookUp(name string) *entry {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.entries[name]
+}
+
+func (f *Folder) all() []*entry {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.allLocked()
+}
+
+func (f *Folder) allLocked() []*entry {
+	entries := make([]*entry, 0, len(f.entries))
+	for _, e := range f.entries {
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func (f *Folder) Open(_ context.Context, name string) (store.Filter, error) {
+	if e := f.lookUp(name); e != nil && !e.expired() {
+		return e, nil
+	}
+	return nil, store.ErrNotFound
+}
+
+func (f *Folder) Names(context.Context) (names []string, _ error) {
+	for _, e := range slices.DeleteFunc(f.all(), (*entry).expired) {
+		names = append(names, e.name)
+	}
+	return names, nil
+}
+
+func (f *Folder) Create(_ context.Context, name string, settings store.Settings) (store.Filter, error) {
+	if e := f.lookUp(name); e != nil {
+		if err := f.dropIfExpired(e); err != nil {
+			return nil, err
+		} else if !e.gone() {
+			return nil, store.ErrExists
+		}
+	}
+	e := f.newEntry(name)
+	plan, err := settings.Spec.Plan(0)
+	if err == nil {
+		err = e.room.AtLeast(plan.Bytes + entryBytes)
+	}
+	if err == nil {
+		err = e.start(settings)
+	}
+	if err == nil {
+		err = f.insert(e, createRecord(e.name, settings, e.content.Load().Core))
+	}
+	if err != nil {
+		e.room.End()
+		return nil, err
+	}
+	return e, nil
+}
+
+// insert publishes a new entry.
+func (f *Folder) insert(e *entry, record []byte) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.entries[e.name] != nil:
+		return store.ErrExists
+	case len(f.entries) >= f.options.Filters:
+		return fmt.Errorf("%w: the server has its --max-filters of %d", quota.ErrNoRoom, f.options.Filters)
+	}
+	if err := f.diskReady(len(record)); err != nil {
+		return err
+	}
+	e.last, e.replacement = f.journal.Append(record), f.replacing[e.name]
+	f.entries[e.name] = e
+	return nil
+}
+
+func (f *Folder) Drop(_ context.Context, name string) error {
+	e := f.lookUp(name)
+	if e == nil {
+		return store.ErrNotFound
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.gone() {
+		return store.ErrNotFound
+	}
+	return f.dropLocked(e)
+}
+
+func (f *Folder) dropIfExpired(e *entry) error {
+	if !e.expired() {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.content.Load() == dropped || !e.expired() {
+		return nil
+	}
+	return f.dropLocked(e)
+}
+
+func (f *Folder) dropExpired() error {
+	for _, e := range f.all() {
+		if err := f.dropIfExpired(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropLocked leaves e.last alone: a snapshot that still lists e needs this record replayed.
+func (f *Folder) dropLocked(e *entry) error {
+	record := startRecord(nil, recordDrop, e.name)
+	if err := f.diskReady(len(record)); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.journal.Append(record)
+	delete(f.entries, e.name)
+	f.garbage += e.room.Bytes()
+	e.content.Store(dropped) // whoever still has e must not keep its bits
+	e.room.End()
+	return nil
+}
+
+func (f *Folder) diskReady(length int) error { return refusedByDisk(f.journal.Ready(length)) }
+
+func refusedByDisk(err error) error {
+	if err != nil {
+		return fmt.Errorf("%w: the disk takes no writes: %w", quota.ErrNoRoom, err)
+	}
+	return nil
+}
+
+// Hold makes the changes until release last all together or not at all.
+func (f *Folder) Hold() func() { return f.journal.Hold() }
+
+// Ready reports why changes would be refused now.
+func (f *Folder) Ready(context.Context) error { return f.diskReady(0) }
+
+// Commit returns once every change so far is as durable as the Options ask.
+func (f *Folder) Commit() error {
+	if f.options.Relaxed {
+		return refusedByDisk(f.journal.Flush())
+	}
+	return refusedByDisk(f.journal.Sync())
+}
+
+func (f *Folder) Close() error {
+	f.stop()
+	f.keepers.Wait()
+	return errors.Join(f.journal.Close(), f.lock.Close())
+}
+
+func (f *Folder) newEntry(name string) *entry {
+	return &entry{folder: f, name: strings.Clone(name), room: f.options.Memory.Lease()}
+}
