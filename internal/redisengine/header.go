@@ -36,6 +36,8 @@ type header struct {
 	Generation string  `json:"generation"`
 	Content    content `json:"content"`
 	Tables     []table `json:"tables"`
+	// Lead is how far the time of Tables is ahead of Redis's clock: see stage.Spec.Lead.
+	Lead int64 `json:"lead,omitempty"`
 	// Unwritten says that the generation has taken no add. The first one clears it before it sets a bit.
 	Unwritten bool `json:"unwritten,omitempty"`
 	// Lost says that the filter stands in for one that Redis has lost, or may have. Only a rebuild
@@ -156,9 +158,17 @@ func holds(tables []table, id string) bool {
 	return slices.ContainsFunc(tables, func(t table) bool { return t.ID == id })
 }
 
-// live is the tables that have not expired at a time.
+// time is the time that tables go by when Redis's clock shows now.
+func (h *header) time(now int64) int64 {
+	if len(h.Tables) == 0 {
+		return now
+	}
+	return now + h.staging().Lead(h.Tables[len(h.Tables)-1].stage(), h.Lead, now)
+}
+
+// live is the tables that have not expired when Redis's clock shows now.
 func (h *header) live(now int64) []table {
-	spec, tables := h.staging(), h.Tables
+	spec, tables, now := h.staging(), h.Tables, h.time(now)
 	for len(tables) > 0 && spec.Expired(tables[0].stage(), now) {
 		tables = tables[1:]
 	}

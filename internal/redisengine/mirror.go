@@ -155,7 +155,7 @@ func (m *mirror) local(keys []string) ([]bool, error) {
 	defer batch.Release()
 	copies := state.copies
 	if v.Spec.Window != 0 {
-		for spec, now := v.Spec.spec(), v.clock(); len(copies) > 0 && spec.Expired(copies[0].stage(), now); {
+		for spec, now := v.Spec.spec(), v.time(v.clock()); len(copies) > 0 && spec.Expired(copies[0].stage(), now); {
 			copies = copies[1:]
 		}
 	}

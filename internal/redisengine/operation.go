@@ -95,7 +95,8 @@ func (o *operation) sendChecked(ctx context.Context, trip *redistrip.Trip, order
 	if clock != nil {
 		o.observe(clock.Val().UnixNano())
 	}
-	if text(fields, 0) == o.v.rev {
+	// A view from before the clock stepped back leaves out tables that are live again.
+	if text(fields, 0) == o.v.rev && (clock == nil || clock.Val().UnixNano() >= o.v.now) {
 		return number(fields, 1), nil
 	}
 	if err := o.reload(ctx); err != nil {

@@ -70,8 +70,11 @@ func (o *operation) addDigests(ctx context.Context, digests []block.Digest) ([]b
 
 // step takes some of the entries further: it finishes them, or makes the table that they need.
 func (o *operation) step(ctx context.Context, entries []*entry) error {
+	if o.v.time(o.v.now) != o.v.now+o.v.Lead {
+		return o.storeLead(ctx)
+	}
 	spec, tables := o.v.staging(), o.v.live(cmp.Or(o.now, o.v.now))
-	if len(tables) == 0 || !spec.Current(tables[len(tables)-1].stage(), cmp.Or(o.now, o.v.clock())) {
+	if len(tables) == 0 || !spec.Current(tables[len(tables)-1].stage(), o.v.time(cmp.Or(o.now, o.v.clock()))) {
 		if o.now == 0 && spec.Window != 0 {
 			return o.reload(ctx) // only Redis's own clock may start a slice
 		}
@@ -88,6 +91,21 @@ func (o *operation) step(ctx context.Context, entries []*entry) error {
 	}
 	_, err := o.put(ctx, trip, open, entries, readings)
 	return err
+}
+
+// storeLead lets the time of tables from the future go on. Until then it stands at their start.
+func (o *operation) storeLead(ctx context.Context) error {
+	if err := o.reload(ctx); err != nil {
+		return err
+	}
+	return o.change(ctx, func(h *header) error {
+		lead := h.time(o.v.now) - o.v.now
+		if lead == h.Lead {
+			return errUnchanged
+		}
+		h.Lead = lead
+		return nil
+	})
 }
 
 // addTrip is never sent twice: the second time, every key would seem to have been there.
@@ -127,7 +145,7 @@ func (o *operation) put(ctx context.Context, trip *redistrip.Trip, open table, e
 		return 0, err
 	}
 	overtaken := slices.ContainsFunc(o.v.Tables, func(t table) bool { return t.Number > open.Number })
-	current := spec.Current(open.stage(), o.now)
+	current := spec.Current(open.stage(), o.v.time(o.now))
 	for i, e := range entries {
 		winners += block.One(won[i])
 		e.fresh = e.fresh && (won[i] || e.wrote == open.Number)
@@ -140,7 +158,7 @@ func (o *operation) put(ctx context.Context, trip *redistrip.Trip, open table, e
 func (o *operation) sift(ctx context.Context, entries []*entry, readings []*reading, open table) error {
 	spec := o.v.staging()
 	for _, r := range slices.Backward(readings) { // newest first, as only the oldest can have gone
-		if spec.Expired(r.table.stage(), o.now) {
+		if spec.Expired(r.table.stage(), o.v.time(o.now)) {
 			continue
 		}
 		found, err := o.found(ctx, r)
@@ -176,7 +194,7 @@ func (o *operation) stepGrowing(ctx context.Context, entries []*entry, tables []
 	if err != nil {
 		return err
 	}
-	if !o.v.staging().Current(open.stage(), o.now) {
+	if !o.v.staging().Current(open.stage(), o.v.time(o.now)) {
 		return errStale
 	}
 	if err := o.sift(ctx, entries, readings, open); err != nil {
@@ -243,7 +261,7 @@ const (
 // extend appends the next table to the view's, or waits for the writer that is doing so.
 func (o *operation) extend(ctx context.Context) error {
 	generation, before := o.v.Generation, o.v.Tables
-	st, err := o.v.staging().Next(stagesOf(before), o.now)
+	st, err := o.v.staging().Next(stagesOf(before), o.v.time(o.now))
 	if err == nil {
 		err = o.checkRoom(ctx, st.Geometry)
 	}
