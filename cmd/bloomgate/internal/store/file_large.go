@@ -78,7 +78,7 @@ func (f *file) blocksOf(_ context.Context, digests []block.Digest) (live []stage
 		if !f.spec.HashesLike(index.Spec) {
 			return errors.New("a rebuild changed how its keys are spelled or hashed; run this again")
 		}
-		now := time.Now().UnixNano()
+		now := index.Time(time.Now().UnixNano())
 		for s, st := range index.Stages {
 			if index.Spec.Expired(st, now) {
 				continue

@@ -26,7 +26,7 @@ type entry struct {
 	folder  *Folder
 	name    string
 	content atomic.Pointer[content]
-	expires atomic.Int64 // Unix milliseconds, or 0 for never
+	expires atomic.Pointer[time.Time] // nil for never
 	items   atomic.Uint64
 
 	// mu makes a change and its record one step, so the journal has changes in their true order.
@@ -66,7 +66,7 @@ func damagedContent(cause string) *content {
 
 // start gives the entry an empty filter.
 func (e *entry) start(settings store.Settings) error {
-	core, err := memfilter.New(settings.Spec, e.folder.now)
+	core, err := memfilter.New(settings.Spec, e.folder.clock)
 	if err != nil {
 		return err
 	}
@@ -85,9 +85,26 @@ func (c *content) demand(n int) uint64 {
 
 func (e *entry) settle() { e.room.Settle(e.content.Load().demand(0)) }
 
+// expireAt takes Unix milliseconds, or 0 for never. From then on the monotonic clock counts, so
+// that a wall clock which jumps ahead drops no filter.
+func (e *entry) expireAt(millis int64) {
+	if now := time.Now(); millis == 0 {
+		e.expires.Store(nil)
+	} else {
+		e.expires.Store(new(now.Add(time.UnixMilli(millis).Sub(now))))
+	}
+}
+
+func (e *entry) expiry() (millis int64) {
+	if at := e.expires.Load(); at != nil {
+		return at.UnixMilli()
+	}
+	return 0
+}
+
 func (e *entry) expired() bool {
 	at := e.expires.Load()
-	return at != 0 && time.Now().UnixMilli() >= at
+	return at != nil && time.Until(*at) <= 0
 }
 
 // current is the content, or dropped.
@@ -144,7 +161,7 @@ func (e *entry) Status(ctx context.Context) (status store.Status, err error) {
 	}
 	status.Settings, status.Problem, status.Items = c.settings, c.fault, new(e.items.Load())
 	status.Added, status.Rebuilding = e.added, e.replacement != nil
-	if millis := e.expires.Load(); millis != 0 {
+	if millis := e.expiry(); millis != 0 {
 		status.Expires = time.UnixMilli(millis)
 	}
 	return status, err
@@ -237,7 +254,7 @@ var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func (e *entry) log(kind byte, c *content, answers []bool, digests []block.Digest) {
 	change := keysChange{items: uint64(block.CountTrue(answers))}
 	if c.settings.Spec.Window != 0 {
-		change.time = e.folder.now() // not before the add's own, so a replay keeps the keys as long
+		change.time = time.Now().UnixNano() // not before the add's own, so a replay keeps the keys as long
 	}
 	buffer := recordBuffers.Get().(*[]byte)
 	defer recordBuffers.Put(buffer)
@@ -269,6 +286,6 @@ func (e *entry) Expire(_ context.Context, at time.Time) error {
 		return err
 	}
 	e.last = e.folder.journal.Append(record)
-	e.expires.Store(millis)
+	e.expireAt(millis)
 	return nil
 }

@@ -44,9 +44,12 @@ type Folder struct {
 	lock    *flock.Flock
 	journal *journal.Journal
 
-	// replayAt is the time of the record that is being replayed, and 0 once the folder serves.
-	replayAt    int64
-	systemClock memfilter.Clock
+	// clock gives filters replayAt, the time of the record that is being replayed. It is nil,
+	// and so the system's, once the folder serves.
+	clock    memfilter.Clock
+	replayAt int64
+	// steady is what the wall clock would show had it not been set since the last snapshot.
+	steady memfilter.Clock
 
 	// mu is taken after an entry's mu. A filter comes or goes in one step with its record.
 	mu        sync.RWMutex
@@ -72,7 +75,7 @@ func Open(dir string, options Options) (*Folder, error) {
 		return nil, fmt.Errorf("another server is using %s; stop it, or give this one another --data", dir)
 	}
 	f := &Folder{
-		dir: dir, options: options, lock: lock, systemClock: memfilter.SystemClock(),
+		dir: dir, options: options, lock: lock, steady: memfilter.SystemClock(),
 		entries: map[string]*entry{}, replacing: map[string]*replacement{}, uploads: map[string]uint64{},
 	}
 	if err := f.restore(); err != nil {
@@ -104,6 +107,7 @@ func (f *Folder) restore() error {
 			return err
 		}
 	}
+	f.clock, f.replayAt = func() int64 { return f.replayAt }, f.steady()
 	from, err := f.loadSnapshot()
 	if err != nil {
 		return err
@@ -111,21 +115,16 @@ func (f *Folder) restore() error {
 	if f.journal, err = journal.Open(f.dir, from, new(replayer{Folder: f}).replay); err != nil {
 		return err
 	}
-	f.replayAt = 0
+	f.clock = nil
 	for name, e := range f.entries {
 		if c := e.content.Load(); c.fault != nil {
 			slog.Error("a filter is damaged, and answers with errors until it is replaced or dropped", "filter", name, "error", c.fault)
+		} else {
+			c.Core.UseSystemClock()
 		}
 		e.settle()
 	}
 	return errors.Join(atomicfile.Sweep(f.snapshotPath()), f.sweepUploads())
-}
-
-func (f *Folder) now() int64 {
-	if f.replayAt != 0 {
-		return f.replayAt
-	}
-	return f.systemClock()
 }
 
 // every runs a chore until ctx ends. After a failure it rests, since a full disk stays full for a while.

@@ -84,7 +84,7 @@ func (r *replayer) replay(number uint64, record []byte) error {
 		r.replayAt = 1 // the first add then finds no slice that is later than itself
 		return e.start(store.Settings{Spec: header.Spec, Strict: body[0] == 1, Expansion: le.Uint16(body[1:])})
 	case kind == recordExpire && len(body) == 8:
-		e.expires.Store(int64(le.Uint64(body)))
+		e.expireAt(int64(le.Uint64(body)))
 		return nil
 	case kind >= recordAdd && kind <= recordReplace && len(body) >= keysChangeBytes:
 		return r.replayKeys(e, kind, keysChange{int64(le.Uint64(body)), le.Uint64(body[8:])}, body[keysChangeBytes:])

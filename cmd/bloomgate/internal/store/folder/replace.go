@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
@@ -183,7 +184,7 @@ func (f *Folder) switchTo(name string, c *content, id string, items uint64, mean
 			items++
 		}
 	}
-	record := append(keysChange{f.now(), items}.append(startRecord(nil, recordReplace, name)), id...)
+	record := append(keysChange{time.Now().UnixNano(), items}.append(startRecord(nil, recordReplace, name)), id...)
 	record = c.Speller().Hasher.AppendDigests(record, batch.Digests)
 	if isNew {
 		e.content.Store(c)

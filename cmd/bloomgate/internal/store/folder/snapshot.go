@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,10 +53,22 @@ func (f *Folder) snapshotIfDue(ctx context.Context) error {
 	f.mu.RLock()
 	garbage := f.garbage
 	f.mu.RUnlock()
-	if uint64(f.journal.Size())+garbage <= max(f.options.JournalBytes, f.options.Memory.Used()) {
+	// A replay would take a step of the wall clock for time that passed, and age keys by it.
+	stepped := time.Duration(time.Now().UnixNano()-f.steady()).Abs() > time.Second && slices.ContainsFunc(f.all(), (*entry).windowed)
+	if !stepped && uint64(f.journal.Size())+garbage <= max(f.options.JournalBytes, f.options.Memory.Used()) {
 		return nil
 	}
-	return f.takeSnapshot(ctx)
+	steady := memfilter.SystemClock()
+	err := f.takeSnapshot(ctx)
+	if err == nil {
+		f.steady = steady
+	}
+	return err
+}
+
+func (e *entry) windowed() bool {
+	c := e.content.Load()
+	return c.fault == nil && c.Core.Spec().Window != 0
 }
 
 func (f *Folder) takeSnapshot(ctx context.Context) error {
@@ -129,7 +142,7 @@ func (e *entry) save(ctx context.Context, w io.Writer) (line indexLine, err erro
 	unlock := sync.OnceFunc(e.mu.Unlock)
 	defer unlock()
 	c := e.content.Load()
-	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: e.expires.Load(), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
+	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: e.expiry(), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
 	if c.fault == nil {
 		line.Length, err = c.Core.WriteTo(writerFunc(func(p []byte) (int, error) {
 			if !c.settings.Spec.Counting {
@@ -163,7 +176,7 @@ func (f *Folder) loadSnapshot() (from uint64, err error) {
 		e := f.newEntry(line.Name)
 		e.last, e.added = line.Last, !line.Unadded
 		e.items.Store(line.Items)
-		e.expires.Store(line.Expires)
+		e.expireAt(line.Expires)
 		if line.Length == 0 {
 			e.content.Store(damagedContent("at an earlier start"))
 		} else if err := e.read(io.NewSectionReader(file, line.Offset, line.Length), store.Settings{Strict: line.Strict, Expansion: line.Expansion}); err != nil {
@@ -205,7 +218,7 @@ func readIndex(file *os.File) (list index, err error) {
 
 // read gives the entry a stored filter. Damage to it is the entry's fault, not an error.
 func (e *entry) read(r io.Reader, settings store.Settings) error {
-	core, err := memfilter.Read(r, e.folder.now)
+	core, err := memfilter.Read(r, e.folder.clock)
 	var c *content
 	if errors.Is(err, errs.Corrupt) {
 		c, err = damagedContent(err.Error()), nil
