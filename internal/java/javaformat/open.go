@@ -126,13 +126,6 @@ func OpenRedis(ctx context.Context, f Flags, client redis.UniversalClient, name 
 	return bitmap{filter}, nil
 }
 
-// BuildRedis is ReplaceRedis with shed.
-func BuildRedis(ctx context.Context, f Flags, client redis.UniversalClient, name string,
-	capacity uint64, rate float64, fill func(Filter) error,
-) error {
-	return ReplaceRedis(ctx, f, client, name, capacity, rate, true, fill)
-}
-
 // ErrWouldShed is ReplaceRedis's refusal to lose keys. The caller advises how to consent.
 var ErrWouldShed = redisbits.ErrWouldShed
 
