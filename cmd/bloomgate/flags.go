@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
-	"github.com/bloomgate/bloomgate/internal/java/javaformat"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/secret"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
@@ -26,6 +26,6 @@ func run() int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(os.Stderr, "bloomgate:", secret.Hide(errs.Message(err, errs.AsFlag), os.Args[1:]...))
+	fmt.Fprintln(os.Stderr, "bloomgate:", cli.HidePasswords(errs.Message(err, errs.AsFlag), os.Args[1:]...))
 	return 2
 }

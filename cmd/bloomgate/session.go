@@ -17,7 +17,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
-	"github.com/bloomgate/bloomgate/internal/java/javaformat"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 

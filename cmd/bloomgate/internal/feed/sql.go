@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/sqlurl"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/sqlkeys"
@@ -35,7 +34,7 @@ func (d Databases) check() error {
 // open connects to nothing yet.
 func (d Databases) open() (shards []*sql.DB, err error) {
 	for i, url := range d.URLs {
-		db, err := sqlurl.Open(url)
+		db, err := openDatabase(url)
 		if err != nil {
 			return shards, fmt.Errorf("--sql, database %d of %d: %w", i+1, len(d.URLs), err)
 		}

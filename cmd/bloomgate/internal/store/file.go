@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/filelock"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/filterfile"
-	"github.com/bloomgate/bloomgate/internal/java/javaformat"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
@@ -182,7 +181,7 @@ func (f *file) takeTurn(ctx context.Context) (err error) {
 	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file, so it cannot hold a filter", f.path)
 	}
-	f.turn, err = filelock.Acquire(ctx, atomicfile.Resolve(f.path), func() {
+	f.turn, err = lockFile(ctx, atomicfile.Resolve(f.path), func() {
 		f.notify("waiting for another command that is writing %s", f.path)
 	})
 	if f.started = time.Now(); errors.Is(err, fs.ErrNotExist) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/filelock"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -28,7 +27,7 @@ type file struct {
 	whole   content     // nil while a large file is read by shards
 	lookups int         // digests that may still be answered so
 
-	turn    *filelock.Lock // nil unless this process is the writer
+	turn    *fileLock // nil unless this process is the writer
 	changed bool
 	started time.Time     // of this turn
 	cost    time.Duration // of reading, or of saving if that was slower

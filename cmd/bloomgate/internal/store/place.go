@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
-	"github.com/bloomgate/bloomgate/internal/java/javaformat"
 	"github.com/bloomgate/bloomgate/internal/redisengine"
 	"github.com/bloomgate/bloomgate/internal/redisurl"
 )

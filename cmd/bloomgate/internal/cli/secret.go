@@ -1,5 +1,4 @@
-// Package secret keeps the passwords in URLs out of messages.
-package secret
+package cli
 
 import (
 	"regexp"
@@ -7,8 +6,8 @@ import (
 	"strings"
 )
 
-// Mask stands where a password was.
-const Mask = "xxxxx"
+// masked stands where a password was.
+const masked = "xxxxx"
 
 // The forms are loose, since a password most often shows up in a URL that did not parse.
 var (
@@ -16,12 +15,12 @@ var (
 	parameter = regexp.MustCompile(`(?i)[?&][a-z_]*password=([^&]+)`)
 )
 
-// Hide masks, wherever message repeats them, the passwords in a command's arguments.
-func Hide(message string, args ...string) string {
+// HidePasswords masks, wherever message repeats them, the passwords in a command's arguments.
+func HidePasswords(message string, args ...string) string {
 	mask := func(before, password, after string) {
 		quoted := strconv.Quote(password)
 		for _, form := range []string{password, quoted[1 : len(quoted)-1]} {
-			message = strings.ReplaceAll(message, before+form+after, before+Mask+after)
+			message = strings.ReplaceAll(message, before+form+after, before+masked+after)
 		}
 	}
 	for _, arg := range args {

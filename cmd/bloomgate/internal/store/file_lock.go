@@ -1,6 +1,4 @@
-// Package filelock lets the processes that write one file take turns. The system releases
-// the lock of one that dies, and a holder can tell that another is waiting.
-package filelock
+package store
 
 import (
 	"context"
@@ -15,41 +13,42 @@ import (
 )
 
 const (
-	retry = 10 * time.Millisecond
+	lockRetry = 10 * time.Millisecond
 	// longWait is how long a wait may last before it is worth a message.
 	longWait = 2 * time.Second
 	// maxFailures is how often in a row a lock's file may fail to open.
 	maxFailures = 200
 )
 
-// Lock is one process's turn. It is not safe for concurrent use.
-type Lock struct {
+// fileLock is one process's turn to write a file. The system releases that of one that dies, and
+// a holder can tell that another is waiting. It is not safe for concurrent use.
+type fileLock struct {
 	turn  *flock.Flock
 	queue string
 }
 
-// Acquire waits for the turn to write path, and calls waiting once if that takes long.
+// lockFile waits for the turn to write path, and calls waiting once if that takes long.
 //
 // The locks are on files beside path, since a save replaces path itself. Whoever is next holds
 // the queue's lock while it waits. That shows the holder that it is wanted, and keeps a holder
 // that lets go and asks again from overtaking.
-func Acquire(ctx context.Context, path string, waiting func()) (*Lock, error) {
+func lockFile(ctx context.Context, path string, waiting func()) (*fileLock, error) {
 	defer time.AfterFunc(longWait, waiting).Stop()
 	hidden := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
-	next, err := take(ctx, hidden+".queue")
+	next, err := takeLock(ctx, hidden+".queue")
 	if err != nil {
 		return nil, err
 	}
-	defer drop(next)
-	turn, err := take(ctx, hidden+".lock")
+	defer dropLock(next)
+	turn, err := takeLock(ctx, hidden+".lock")
 	if err != nil {
 		return nil, err
 	}
-	return &Lock{turn: turn, queue: next.Path()}, nil
+	return &fileLock{turn: turn, queue: next.Path()}, nil
 }
 
 // Wanted reports whether another process is waiting for the turn.
-func (l *Lock) Wanted() bool {
+func (l *fileLock) Wanted() bool {
 	probe := flock.New(l.queue, flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryLock()
 	_ = probe.Close() // nothing was written
@@ -57,18 +56,18 @@ func (l *Lock) Wanted() bool {
 }
 
 // Release ends the turn.
-func (l *Lock) Release() { drop(l.turn) }
+func (l *fileLock) Release() { dropLock(l.turn) }
 
-func take(ctx context.Context, path string) (*flock.Flock, error) {
+func takeLock(ctx context.Context, path string) (*flock.Flock, error) {
 	for failures := 0; ; {
-		if err := create(path); err != nil {
+		if err := createLock(path); err != nil {
 			return nil, fmt.Errorf("taking the writer's lock: %w", err)
 		}
 		lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-		switch _, err := lock.TryLockContext(ctx, retry); {
+		switch _, err := lock.TryLockContext(ctx, lockRetry); {
 		case (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) && failures < maxFailures:
 			failures++
-			time.Sleep(retry) // its holder has just removed it, or its maker is about to open it to all
+			time.Sleep(lockRetry) // its holder has just removed it, or its maker is about to open it to all
 			continue
 		case err != nil:
 			return nil, fmt.Errorf("taking the writer's lock: %w", err)
@@ -86,8 +85,8 @@ func take(ctx context.Context, path string) (*flock.Flock, error) {
 	}
 }
 
-// create makes an empty file that all may lock, whatever the umask: root's must not shut a service out.
-func create(path string) error {
+// createLock makes an empty file that all may lock, whatever the umask: root's must not shut a service out.
+func createLock(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
@@ -98,7 +97,7 @@ func create(path string) error {
 	return file.Close()
 }
 
-func drop(lock *flock.Flock) {
+func dropLock(lock *flock.Flock) {
 	_ = os.Remove(lock.Path()) // a file that stays, as on Windows, is used again
 	_ = lock.Close()           // the lock goes with the descriptor whatever this returns
 }

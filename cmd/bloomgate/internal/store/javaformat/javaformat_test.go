@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/internal/java/javaformat"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/internal/settest"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )

@@ -1,6 +1,4 @@
-// Package sqlurl opens PostgreSQL and MySQL databases by URL. Its errors never repeat the URL,
-// which may hold a password.
-package sqlurl
+package feed
 
 import (
 	"cmp"
@@ -22,9 +20,9 @@ const connectTimeout = 15 * time.Second
 
 var errForm = errors.New("give postgres://USER@HOST:PORT/DATABASE or mysql://USER@HOST:PORT/DATABASE")
 
-// Open prepares a database without connecting. A password that the URL leaves out comes from
+// openDatabase prepares a database without connecting. A password that the URL leaves out comes from
 // where the database's own client looks: PGPASSWORD or ~/.pgpass, and MYSQL_PWD.
-func Open(text string) (*sql.DB, error) {
+func openDatabase(text string) (*sql.DB, error) {
 	if !strings.Contains(text, "://") {
 		return nil, errForm
 	}

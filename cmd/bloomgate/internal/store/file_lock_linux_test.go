@@ -1,4 +1,4 @@
-package filelock_test
+package store
 
 import (
 	"context"
@@ -8,14 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/filelock"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 func TestAServiceWaitsForRootWhateverItsUmask(t *testing.T) {
 	path := filepath.Join(testenv.CommonFolder(t), "f")
 	defer syscall.Umask(syscall.Umask(0o077))
-	roots, err := filelock.Acquire(t.Context(), path, func() {})
+	roots, err := lockFile(t.Context(), path, func() {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +22,7 @@ func TestAServiceWaitsForRootWhateverItsUmask(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), wait)
 		defer cancel()
 		return testenv.AsUser(4001, func() error {
-			lock, err := filelock.Acquire(ctx, path, func() {})
+			lock, err := lockFile(ctx, path, func() {})
 			if err == nil {
 				lock.Release()
 			}
