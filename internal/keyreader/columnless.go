@@ -45,7 +45,7 @@ func (s sample) usual() sample {
 
 // isTable judges rows that are all as wide.
 func (p *part) isTable(s sample) bool {
-	first, named := s.rows[0], HasTableName(p.name)
+	first, named := s.rows[0], hasTableName(p.name)
 	takesRows := p.options.takesAnyText() || p.options.kind() == "url"
 	switch {
 	case len(first.cells) == 1: // its quotes would become part of the keys
@@ -84,8 +84,8 @@ func holdsValues(r sampleRow) bool {
 		slices.ContainsFunc(words, func(word string) bool { return strings.ContainsAny(word, "@0123456789") })
 }
 
-// HasTableName reports whether a file is named as CSV or TSV, compressed or not.
-func HasTableName(name string) bool {
+// hasTableName reports whether a file is named as CSV or TSV, compressed or not.
+func hasTableName(name string) bool {
 	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
 	return path.Ext(name) == ".csv" || path.Ext(name) == ".tsv"
 }

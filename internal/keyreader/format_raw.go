@@ -24,7 +24,7 @@ type rawLines struct{ byLine }
 func (p *part) chooseRaw(lines string, final bool) error {
 	s, isTable := p.findTable(lines, final)
 	switch {
-	case p.options.PrintsRows && (isTable || HasTableName(p.name)):
+	case p.options.PrintsRows && (isTable || hasTableName(p.name)):
 		p.format = records{s.dialect}
 		p.guessHeader(s)
 	case p.options.PrintsRows:
