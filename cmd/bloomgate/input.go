@@ -12,6 +12,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 )
 
@@ -126,7 +127,7 @@ func (s *session) sayPassed(in *feed.Input) {
 
 func (s *session) warnOfInvalid(in *feed.Input) {
 	if in.Totals.Invalid > 0 {
-		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), in.FirstInvalid())
+		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), errs.Message(in.FirstInvalid(), errs.AsFlag))
 	}
 }
 

@@ -288,14 +288,14 @@ func TestSheetsThatAreNotReadAreCounted(t *testing.T) {
 	file, s := must(book.WriteToBuffer()).String(), start(t)
 	for _, line := range []string{"PUT /v1/filters/f/keys", "POST /v1/filters/f/check-lines"} {
 		method, path, _ := strings.Cut(line, " ")
-		response, err := s.client.Do(must(http.NewRequest(method, s.http+path+"?column=user", strings.NewReader(file))))
+		response, err := s.client.Do(must(http.NewRequest(method, s.http+path+"?column=user&skip_invalid=true", strings.NewReader(file))))
 		must(0, err)
 		response.Body.Close()
 		if got := response.Header.Get("Bloomgate-Skipped-Sheets"); got != "1" {
 			t.Errorf("%s gives %s, with %q sheets skipped", line, response.Status, got)
 		}
 	}
-	s.expect("POST /v1/filters/f/add-lines?column=user", file, 200, `"keys":1`, `"skipped_sheets":1`)
+	s.expect("POST /v1/filters/f/add-lines?column=user&skip_invalid=true", file, 200, `"keys":1`, `"skipped_sheets":1`)
 }
 
 func TestReplacingKeepsServingAndKeepsLateAdds(t *testing.T) {
