@@ -272,13 +272,12 @@ func (c *crowd) compareWithShards() {
 		}
 	}
 	equal(t, "blocked", p.phone("95588").Blocked, true)
-	testenv.Eventually(t, "missing ids and free numbers to cost no query", func() bool {
-		for id := range int64(10) { // uses up this second's audits
-			p.user(id)
-			p.phone(spellings(1e8 + int(id))[0])
-		}
-		before := p.get("/stats").DBQueries
-		return p.user(1).status == http.StatusNotFound && p.phone("19900000000").status == http.StatusOK && p.get("/stats").DBQueries == before
+	testenv.Eventually(t, "missing ids and free numbers to cost no query but an audit", func() bool {
+		before := p.get("/stats")
+		answered := p.user(1).status == http.StatusNotFound && p.phone("19900000000").status == http.StatusOK
+		after := p.get("/stats")
+		audits := after.Users.Audits - before.Users.Audits + after.Phones.Audits - before.Phones.Audits
+		return answered && after.DBQueries == before.DBQueries+int(audits)
 	})
 	if c.conflicts.Load() == 0 {
 		t.Error("no number was ever contested")

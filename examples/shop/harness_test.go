@@ -137,18 +137,21 @@ func (p *process) change(id int64, phone string) answer {
 	return p.do(http.MethodPut, fmt.Sprint("/users/", id, "/phone"), withPhone(phone))
 }
 
+// denied counts a filter's "no" answers. How many of them are audited depends on the machine's speed.
+func denied(s guard.Stats) uint64 { return s.Filtered + s.Audits }
+
 // awaitFiltering waits until the filters refuse missing ids and free numbers.
 func (p *process) awaitFiltering(t *testing.T) {
 	t.Helper()
 	testenv.Eventually(t, p.url+" to filter", func() bool {
 		before := p.get("/stats")
-		for i := range 30 { // the first ten of a second are audited
+		for i := range 10 {
 			p.user(int64(i))
 			p.phone(fmt.Sprint(19900000000 + i))
 		}
 		after := p.get("/stats")
 		// Other requests may be making queries, so the guards' own counters are the evidence.
-		return after.Users.Filtered >= before.Users.Filtered+10 && after.Phones.Filtered >= before.Phones.Filtered+10 &&
+		return denied(after.Users) >= denied(before.Users)+10 && denied(after.Phones) >= denied(before.Phones)+10 &&
 			after.Users.Filtering && after.Phones.Filtering
 	})
 }

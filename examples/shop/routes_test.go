@@ -121,7 +121,7 @@ func testRoutes(t *testing.T, a, b *process) {
 		after := b.get("/stats")
 		// On a busy machine Redis may be passed by, and a reload of the blocklist may be under way.
 		expected := int(after.Users.Audits-before.Users.Audits) + int(after.Users.Unfiltered-before.Users.Unfiltered)
-		if queries := after.DBQueries - before.DBQueries; after.Users.Filtered == before.Users.Filtered || queries > expected+3+shardCount {
+		if queries := after.DBQueries - before.DBQueries; denied(after.Users) == denied(before.Users) || queries > expected+3+shardCount {
 			t.Errorf("%d queries, of which %d were audits or unfiltered", queries, expected)
 		}
 		want(t, 404, b.get("/users/1/feed"))
