@@ -96,16 +96,18 @@ func (f *filter) add(ctx context.Context, keys []string) (err error) {
 // rebuild has begun, which the failed add has just asked for. The write cannot go ahead without
 // that: the rest of the filter still answers, or may be trusted again, and would refuse the row.
 func (f *filter) addPatiently(ctx context.Context, keys []string) error {
+	var lost error
 	for {
-		err := f.add(ctx, keys)
-		if errors.Is(err, errs.Unfilled) {
+		switch err := f.add(ctx, keys); {
+		case errors.Is(err, errs.Unfilled):
 			return nil // its rebuild is yet to begin, and will wait this write out
-		}
-		if !errors.Is(err, bloomgate.ErrNotReady) {
+		case errors.Is(err, bloomgate.ErrNotReady):
+			lost = err
+		case err == nil || lost == nil || ctx.Err() == nil: // a try that the deadline cut short does not hide the loss
 			return err
 		}
 		if signal(f.stalled); sleep(ctx, firstRetry) != nil {
-			return fmt.Errorf("%w (writes go on once a rebuild has begun; a guard with Options.Keys begins one, or logs why it cannot)", err)
+			return fmt.Errorf("%w (writes go on once a rebuild has begun; a guard with Options.Keys begins one, or logs why it cannot)", lost)
 		}
 	}
 }
