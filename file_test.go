@@ -18,7 +18,9 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/settest"
+	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
 func fileOf(filter io.WriterTo) []byte {
@@ -72,6 +74,13 @@ func TestGoldenFiles(t *testing.T) {
 		}},
 		"v1-key-lengths":      {lengths, func() io.WriterTo { return filled(config{Capacity: 1100, Rate: 0.01, Seed: 42}, lengths) }},
 		"v1-wide-key-lengths": {lengths, func() io.WriterTo { return filled(config{Capacity: 1100, Rate: 1e-9}, lengths) }},
+		"v2-window-with-a-lead": {keys, func() io.WriterTo { // written by a clock that was a year ahead
+			spec := must(stage.NewSpec(stage.Config{Capacity: 300, Rate: 0.01, Window: week}, stage.Kind{}))
+			ahead := must(memfilter.New(spec, func() int64 { return time.Now().AddDate(1, 0, 0).UnixNano() }))
+			f := must(bloomgate.Read[string](bytes.NewReader(fileOf(ahead))))
+			f.AddMany(nil, keys)
+			return f
+		}},
 		"v1-window": {keys, func() io.WriterTo {
 			f := filled(config{Capacity: 300, Rate: 0.01, Window: week}, keys[:100])
 			time.Sleep(4 * day)
