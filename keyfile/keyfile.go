@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/bloomgate/bloomgate"
@@ -82,7 +81,7 @@ func (o Options) read(ctx context.Context, inputs []keyreader.Input, add func(..
 		if options.Scheme != "" { // add would refuse a bad key too, but could not skip it or name its line
 			c.Spell(speller, spell.ToStore, batch)
 		}
-		return add(cloneAll(c.Keys)...)
+		return add(keyreader.CloneKeys(c.Keys)...) // add may keep them
 	}, func(c *keyreader.Chunk, _ *spell.Batch) error {
 		for _, err := range c.Invalid {
 			skip(err)
@@ -107,18 +106,6 @@ func (o Options) speller(ctx context.Context) (spell.Speller, error) {
 	}
 	rule, err := scheme.Find(o.Scheme)
 	return spell.Speller{Rule: rule}, err
-}
-
-// cloneAll copies keys out of the reader's buffer, which is reused, as add may keep them.
-func cloneAll(keys []string) []string {
-	clones, all := make([]string, len(keys)), strings.Join(keys, "")
-	if len(keys) == 1 { // which Join does not copy
-		all = strings.Clone(all)
-	}
-	for i, key := range keys {
-		clones[i], all = all[:len(key)], all[len(key):]
-	}
-	return clones
 }
 
 // worded is an error whose advice names Go's fields.

@@ -26,11 +26,7 @@ SIGTERM or SIGHUP, and before it stops at a bad line.`,
 	flags := addInputFlags(cmd).withSQL(cmd)
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		in, err := flags.input(s, args[1:])
-		if err != nil {
-			return err
-		}
-		place, filter, err := s.open(ctx, args[0])
+		in, place, filter, err := flags.open(ctx, s, args)
 		if err != nil {
 			return err
 		}
@@ -39,7 +35,7 @@ SIGTERM or SIGHUP, and before it stops at a bad line.`,
 			return err
 		}
 		s.Say("added %s to %s: %v new", keysRead(in), place, units.Count(added))
-		s.saySkipped(in)
+		s.saySkipped(in, false)
 		s.checkFill(ctx, place, filter)
 		return err
 	})

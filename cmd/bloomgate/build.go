@@ -83,7 +83,7 @@ and on a server it also refuses to shed keys that writers have added. A database
 			return err
 		}
 		s.Say("built %s from %s (%s)", place, keysRead(in), cli.Brief(info))
-		s.saySkipped(in)
+		s.saySkipped(in, false)
 		s.warnIfOverfull(place.String(), info)
 		if settings.Capacity == nil && !info.Grow && !s.java.IsBitmap() {
 			s.Say("it does not grow; to leave room for more keys, build it with --capacity")

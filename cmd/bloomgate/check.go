@@ -27,11 +27,7 @@ While it reads a pipe, it follows changes to the filter.`,
 	flags := addInputFlags(cmd).withRows()
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		in, err := flags.input(s, args[1:])
-		if err != nil {
-			return err
-		}
-		place, filter, err := s.open(ctx, args[0])
+		in, place, filter, err := flags.open(ctx, s, args)
 		if err != nil {
 			return err
 		}
@@ -45,11 +41,7 @@ While it reads a pipe, it follows changes to the filter.`,
 			s.checkFill(ctx, place, filter) // many keys make a large file be read whole
 		}
 		s.Say("checked %s: %v maybe, %v no", keysRead(in), units.Count(maybe), units.Count(uint64(in.Totals.Keys)-maybe))
-		if *absent {
-			s.sayPassed(in)
-		} else {
-			s.saySkipped(in)
-		}
+		s.saySkipped(in, *absent)
 		if !printed {
 			return exitStatus(1)
 		}

@@ -49,7 +49,7 @@ of the output has left early, as head does.`,
 			return err
 		}
 		s.Say("read %s, printed %v; %s", units.Count(d.Input.Totals.Keys).Of("line"), units.Count(d.Printed), dropped(d.MayHaveDropped()))
-		s.sayPassed(d.Input)
+		s.saySkipped(d.Input, true)
 		if d.State != nil {
 			s.warnIfOverfull(d.State.String(), *d.Info)
 		}

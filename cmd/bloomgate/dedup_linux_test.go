@@ -10,24 +10,26 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 func TestDedupStopsWithNoMemoryToGrow(t *testing.T) {
-	t.Setenv("MALLOC_ARENA_MAX", "1") // or each thread may take 64 MiB of the address space
-	all := numbers(1, 1_500_000)
+	// All but the filter must stay within the room that the limit leaves.
+	t.Setenv("MALLOC_ARENA_MAX", "1") // or each thread may take 64 MiB
+	t.Setenv("GOMAXPROCS", "2")
+	t.Setenv("GOGC", "50")
+	first, all := numbers(-300_000, 0), numbers(1, 1_200_000)
 	for name, args := range map[string][]string{"no state": nil, "file": {"--state", tempFile(t, "seen")}} {
 		t.Run(name, func(t *testing.T) {
 			p := pipe(t, append([]string{"dedup", "--capacity", "500k"}, args...)...)
-			p.exchange(t, "0\n", "0\n")
+			go func() { _, _ = p.in.Write(first) }() // with which the heap and the threads grow to their size
+			must(io.ReadFull(p.out, make([]byte, len(first))))
 			limitMemory(t, p.Process.Pid)
 			go func() {
 				_, _ = p.in.Write(all) // it stops before the end
 				p.in.Close()
 			}()
-			must(0, p.out.SetReadDeadline(time.Time{}))
 			out := must(io.ReadAll(p.out))
 			if status := p.status(); status != 2 || !strings.Contains(p.said.String(), "no memory to grow") || !bytes.HasPrefix(all, out) {
 				t.Errorf("it exits %d after %d bytes, and says %.300q", status, len(out), &p.said)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
@@ -94,6 +96,14 @@ func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	return in, err
 }
 
+// open reads the arguments FILTER [FILE...].
+func (f *inputFlags) open(ctx context.Context, s *session, args []string) (in *feed.Input, place store.Place, filter store.Filter, err error) {
+	if in, err = f.input(s, args[1:]); err == nil {
+		place, filter, err = s.open(ctx, args[0])
+	}
+	return in, place, filter, err
+}
+
 // refuseOwnOutput stops "check f keys >> keys", which would read what it prints for ever.
 func refuseOwnOutput(s *session, paths []string) error {
 	out, ok := s.out.(*os.File)
@@ -109,25 +119,17 @@ func refuseOwnOutput(s *session, paths []string) error {
 	return nil
 }
 
-// saySkipped ends a summary with what was passed over.
-func (s *session) saySkipped(in *feed.Input) {
-	if in.Totals.Empty > 0 && (in.Options.Column != "" || len(in.Databases.URLs) > 0) {
-		s.Say("skipped %s", units.Count(in.Totals.Empty).Of("empty cell"))
+// saySkipped ends a summary with what was passed over, or printed although it has no key.
+func (s *session) saySkipped(in *feed.Input, printsKeyless bool) {
+	switch empty := units.Count(in.Totals.Empty).Of("empty cell"); {
+	case in.Totals.Empty == 0, in.Options.Column == "" && len(in.Databases.URLs) == 0:
+	case printsKeyless:
+		s.Say("passed %s through", empty)
+	default:
+		s.Say("skipped %s", empty)
 	}
-	s.warnOfInvalid(in)
-}
-
-// sayPassed is saySkipped for a command that prints the rows without a key.
-func (s *session) sayPassed(in *feed.Input) {
-	if in.Totals.Empty > 0 && in.Options.Column != "" {
-		s.Say("passed %s through", units.Count(in.Totals.Empty).Of("empty cell"))
-	}
-	s.warnOfInvalid(in)
-}
-
-func (s *session) warnOfInvalid(in *feed.Input) {
 	if in.Totals.Invalid > 0 {
-		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), errs.Message(in.FirstInvalid(), errs.AsFlag))
+		s.Warn("skipped %s; the first: %v", units.Count(in.Totals.Invalid).Of("invalid key"), errs.Message(in.Totals.FirstInvalid, errs.AsFlag))
 	}
 }
 

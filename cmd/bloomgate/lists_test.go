@@ -13,6 +13,7 @@ import (
 )
 
 func TestPublishedLists(t *testing.T) {
+	t.Parallel()
 	const words, rate, strangers = "/usr/share/dict/american-english-huge", 0.01, 100_000
 	if _, err := os.Stat(words); err != nil {
 		testenv.Missing(t, "needs Debian's wamerican-huge: run scripts/setup")

@@ -20,7 +20,10 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"bloomgate": main})
 }
 
-func TestScripts(t *testing.T) { runScripts(t, "testdata/script", nil) }
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "testdata/script", nil)
+}
 
 // runScripts runs a folder of scripts, with some variables and the commands below.
 func runScripts(t *testing.T, dir string, vars map[string]string) {

@@ -27,11 +27,7 @@ So if any key tests absent, remove takes the list for a wrong one, and removes n
 	skipAbsent := cmd.Flags().Bool("skip-absent", false, "pass over keys that test absent, where one would stop the command")
 	flags := addInputFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		in, err := flags.input(s, args[1:])
-		if err != nil {
-			return err
-		}
-		place, filter, err := s.open(ctx, args[0])
+		in, place, filter, err := flags.open(ctx, s, args)
 		if err != nil {
 			return err
 		}
@@ -43,7 +39,7 @@ So if any key tests absent, remove takes the list for a wrong one, and removes n
 			return err
 		}
 		s.Say("removed %s from %s; %v not stored as such", units.Count(removed).Of("key"), place, units.Count(uint64(in.Totals.Keys)-removed))
-		s.saySkipped(in)
+		s.saySkipped(in, false)
 		return err
 	})
 	return cmd

@@ -35,7 +35,11 @@ No FILE, or -, is standard input. Every command exits 2 on an error.`,
 	}
 	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which check has for another use
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(commands()...)
+	root.AddCommand( // in the order that help shows them
+		newDedupCommand(), newBuildCommand(), newAddCommand(), newRemoveCommand(), newCheckCommand(),
+		newInfoCommand(), newExplainCommand(), newMergeCommand(), newCopyCommand(),
+		newListCommand(), newDropCommand(), newTrustCommand(), newPlanCommand(), newServeCommand(),
+	)
 	return root
 }
 

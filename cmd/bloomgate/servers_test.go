@@ -12,6 +12,7 @@ import (
 )
 
 func TestRedisScripts(t *testing.T) {
+	t.Parallel()
 	for name, address := range map[string]func(t *testing.T) (server, options string){
 		"standalone": func(t *testing.T) (string, string) { return testenv.Valkey.Start(t).URL("3"), "" },
 		"cluster":    func(t *testing.T) (string, string) { return "redis://" + testenv.Redis8.Cluster(t).Addrs[0], "" },

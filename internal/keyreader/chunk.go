@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/bloomgate/bloomgate/internal/block"
@@ -11,7 +12,7 @@ import (
 )
 
 // A Chunk is the keys of some consecutive rows of one input. Its memory is reused after its
-// last step, so whatever is kept longer must be copied (strings.Clone).
+// last step, so whatever is kept longer must be copied ([CloneKeys]).
 type Chunk struct {
 	// File names the input.
 	File string
@@ -56,16 +57,21 @@ func (c *Chunk) Line(i int) int64 { return c.before + int64(c.rows[i].line) + 1 
 // Row is the row that holds key i, as the input has it, without its line end.
 func (c *Chunk) Row(i int) string { return trimLineEnd(view(c.data[c.rows[i].start:c.rows[i].end])) }
 
-// Unanimous clears keep for all the keys of a row in which one is not kept.
-func (c *Chunk) Unanimous(keep []bool) {
+// AbsentRows is the text of the rows that hold no key i with maybe[i], and of the keyless ones.
+// It overwrites maybe with whether each key's row is among them.
+func (c *Chunk) AbsentRows(maybe []bool) []byte {
+	for i := range maybe {
+		maybe[i] = !maybe[i]
+	}
 	for first, end := 0, 1; first < len(c.rows); first, end = end, end+1 {
 		for end < len(c.rows) && c.rows[end] == c.rows[first] {
 			end++
 		}
-		if end-first > 1 && slices.Contains(keep[first:end], false) {
-			clear(keep[first:end])
+		if end-first > 1 && slices.Contains(maybe[first:end], false) {
+			clear(maybe[first:end])
 		}
 	}
+	return c.RowsAndKeyless(maybe)
 }
 
 // Rows is the text of the rows that hold a key i with keep[i], each once and with its line end.
@@ -196,6 +202,18 @@ func (c *Chunk) addEmptyLine(r row) {
 	if c.empty++; c.part.options.PrintsRows && !c.emptyLine {
 		c.keyless, c.emptyLine = append(c.keyless, r), true
 	}
+}
+
+// CloneKeys copies keys out of a chunk's memory, in two allocations.
+func CloneKeys(keys []string) []string {
+	clones, all := make([]string, len(keys)), strings.Join(keys, "")
+	if len(keys) == 1 { // which Join does not copy
+		all = strings.Clone(all)
+	}
+	for i, key := range keys {
+		clones[i], all = all[:len(key)], all[len(key):]
+	}
+	return clones
 }
 
 // view is b as a string, for as long as b stays unchanged.

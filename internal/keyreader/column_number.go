@@ -23,32 +23,36 @@ func (p *part) chooseNumbered(samples []sample, lines string, n int, final bool)
 			return true, err
 		}
 	}
-	var header sampleRow
-	begin := func(first sampleRow) bool {
-		if header.cells != nil {
-			p.beginTable(s, header, n-1)
-			return true
-		}
-		if p.options.PrintsRows { // what seemed a title may be a row with no key
-			first = s.rows[0]
-		}
-		p.beginRows(s, first, n-1)
-		p.skip(first.start, first.line)
-		p.guessHeader(s)
-		return true
+	header, first := p.findFirstRow(s, n)
+	switch {
+	case first.cells == nil && (!final || s.having(n) == 0):
+		return false, nil
+	case header.cells != nil:
+		p.beginTable(s, header, n-1)
+		return true, nil
+	case first.cells == nil, p.options.PrintsRows: // what seemed a title may be a row with no key
+		first = s.rows[0]
 	}
+	p.beginRows(s, first, n-1)
+	p.skip(first.start, first.line)
+	p.guessHeader(s)
+	return true, nil
+}
+
+// findFirstRow finds the first row of data in column n, and the header above it. Either may be missing.
+func (p *part) findFirstRow(s sample, n int) (header, first sampleRow) {
 	for _, r := range s.rows {
 		switch {
 		case r.malformed:
-			return begin(r), nil
+			return header, r
 		case len(r.cells) < n, strings.Trim(r.text, "#\r\n") == "", trim(r.cells[n-1]) == "" && filled(r.cells) == 1: // a title, or no key
 		case r.outranks(header) && p.isHeading(r.cells[n-1]):
 			header = r
 		default:
-			return begin(r), nil
+			return header, r
 		}
 	}
-	return final && s.having(n) > 0 && begin(s.rows[0]), nil
+	return header, first
 }
 
 // otherSeparators part the cells of checksum lists, database dumps and HASH:COUNT lists.

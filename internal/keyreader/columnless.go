@@ -51,12 +51,12 @@ func (p *part) isTable(s sample) bool {
 	case len(first.cells) == 1: // its quotes would become part of the keys
 		return takesRows && (s.most(sampleRow.quoted) || named && slices.ContainsFunc(s.rows, sampleRow.quoted))
 	case s.separator == '|': // which also joins the parts of a key
-		return named || len(s.rows) > 1 && mayBeHeader(first.cells) && !mayBeHeader(s.rows[1].cells)
+		return named || s.startsWithHeader()
 	case named, p.refuses(trimLineEnd(first.text)):
 		return true
 	case s.separator == '\t':
 		return takesRows || len(s.rows) >= 3
-	case !takesRows:
+	case !takesRows, s.most(holdsPairs):
 		return false
 	case s.most(s.punctuated):
 		s.rows = s.rows[1:]
@@ -75,6 +75,13 @@ var punctuation = regexp.MustCompile(`[,;] |:\d\d,\d{3}[] ]`)
 
 func (s sample) punctuated(r sampleRow) bool {
 	return strings.IndexByte(punctuation.ReplaceAllString(r.text, ""), s.separator) < 0
+}
+
+var pair = regexp.MustCompile(`^ *[\w.-]+=[^=]`)
+
+// holdsPairs reports whether a row goes on with NAME=VALUE, as a log line, a cookie or an LDAP name does.
+func holdsPairs(r sampleRow) bool {
+	return !slices.ContainsFunc(r.cells[1:], func(cell string) bool { return !pair.MatchString(cell) })
 }
 
 // holdsValues tells "7, Ann Lee" and `"a", "b"` from "Lee, Ann" and from a sentence.

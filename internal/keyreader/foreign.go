@@ -3,7 +3,6 @@ package keyreader
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,12 +19,10 @@ var (
 	errMarkup = errors.New("it is HTML or XML, such as a server's error page, and not a list of keys")
 )
 
-type signature struct {
+var signatures = []struct {
 	at            int
 	magic, advice string
-}
-
-var signatures = []signature{
+}{
 	{0, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "it is a legacy Excel file (.xls) or has a password; save it as .xlsx or CSV, with no password"},
 	{0, "\xfd7zXZ\x00", "it is compressed with xz; pipe it through xz -dc"},
 	{4, "1AY&SY", "it is compressed with bzip2; pipe it through bzip2 -dc"},
@@ -44,11 +41,12 @@ var signatures = []signature{
 
 // refuseBySignature looks at the first bytes, before they are decoded.
 func refuseBySignature(start string) error {
-	i := slices.IndexFunc(signatures, func(s signature) bool { return strings.HasPrefix(start[min(s.at, len(start)):], s.magic) })
-	if i < 0 {
-		return nil
+	for _, s := range signatures {
+		if strings.HasPrefix(start[min(s.at, len(start)):], s.magic) {
+			return errors.New(s.advice)
+		}
 	}
-	return errors.New(signatures[i].advice)
+	return nil
 }
 
 var (
@@ -84,11 +82,12 @@ func looksUTF16(start string) bool {
 	nuls := strings.Count(start, "\x00")
 	besideFeeds := max(strings.Count(start, "\n\x00"), strings.Count(start, "\x00\n"))
 	return nuls > 0 && !strings.Contains(start, "\x00\x00\x00\x00") &&
-		(4*nuls >= len(start) || 2*besideFeeds >= strings.Count(start, "\n") && besideFeeds > 0)
+		(3*nuls >= len(start) || 2*besideFeeds >= strings.Count(start, "\n") && besideFeeds > 0)
 }
 
 // looksBinary looks for control bytes that no text encoding uses, where a file's own header would
-// be or all through its start. Compressed data has one in twelve; a log may have a stray one.
+// be or all through its start. Compressed data has one in twelve; a log may have a stray one,
+// and a single NUL may join the parts of a key.
 func looksBinary(start, lines string) bool {
 	const header, rarest = 16, 64
 	controls, early := 0, false
@@ -97,5 +96,5 @@ func looksBinary(start, lines string) bool {
 			controls, early = controls+1, early || i < header
 		}
 	}
-	return (early || controls*rarest > len(start)) && (strings.Contains(start, "\x00") || !utf8.ValidString(lines))
+	return controls > 1 && (early || controls*rarest > len(start)) && (strings.Contains(start, "\x00\x00") || !utf8.ValidString(lines))
 }

@@ -38,7 +38,8 @@ func firstRecord(lines string) string {
 	return ""
 }
 
-var jsonStart = regexp.MustCompile(`^(\[\s*)?(\{\s*("|$)|\{}$)|^\[\s*("|$)`)
+// With a ^ in each alternative, the search would run through all of a long line.
+var jsonStart = regexp.MustCompile(`^((\[\s*)?(\{\s*("|$)|\{}$)|\[\s*("|$))`)
 
 func startsJSON(first string) bool { return jsonStart.MatchString(first) }
 

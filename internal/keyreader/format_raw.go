@@ -25,14 +25,14 @@ func (p *part) chooseRaw(lines string, final bool) error {
 	s, isTable := p.findTable(lines, final)
 	switch {
 	case p.options.PrintsRows && (isTable || hasTableName(p.name)):
-		p.format = records{s.dialect}
 		p.guessHeader(s)
+		p.format = records{s.dialect, len(trimLineEnd(p.header.text))}
 	case p.options.PrintsRows:
-	case isBlocklist(lines):
+	case s.isBlocklist():
 		return errBlocklist
 	case isTable:
 		return needsColumn("it is a table with the columns", s.headings())
-	case s.uncommented().most(func(r sampleRow) bool { return strings.HasSuffix(trimLineEnd(r.text), " ") }):
+	case len(s.rows) >= 3 && s.uncommented().most(func(r sampleRow) bool { return strings.HasSuffix(trimLineEnd(r.text), " ") }):
 		return errPadded
 	}
 	return nil

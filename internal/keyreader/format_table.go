@@ -26,9 +26,9 @@ var (
 // table is the format of CSV and TSV, and of a workbook's sheets.
 type table struct {
 	dialect
-	column   int      // from 0
-	headings []string // nil if there are none
-	sheet    bool     // rows are numbered, not lines, and no cell can be out of place
+	column int  // from 0
+	width  int  // of the header, or 0 if there is none
+	sheet  bool // rows are numbered, not lines, and no cell can be out of place
 }
 
 // chooseTable finds the separator, the header and the column. It returns false to see more lines.
@@ -70,7 +70,7 @@ func (p *part) beginRows(s sample, first sampleRow, column int) {
 	if n := len(first.cells); n > 1 && s.canBePadded() && strings.Count(first.text, string(rune(s.separator))+" ") >= n-1 {
 		s.padded = true
 	}
-	p.format = table{s.dialect, column, p.header.names, s.sheet}
+	p.format = table{s.dialect, column, len(p.header.names), s.sheet}
 }
 
 func (t table) split(c *Chunk) {
@@ -87,14 +87,13 @@ func (t table) split(c *Chunk) {
 			c.refuse(trimLineEnd(text), r, err)
 		case t.swallows(text, cells):
 			c.refuse(trimLineEnd(text), r, errSwallowed)
-		case len(t.headings) > 1 && hasName(t.headings, cells[0]) && sameNames(cells, t.headings): // files joined end to end
-			if !slices.EqualFunc(cells, t.headings, sameName) {
-				c.err = errOtherHeader // every row below would be misread, so it cannot be skipped
+		case c.repeatsHeader(cells, r):
+			if c.err != nil {
 				return
 			}
 		case t.overflows(cells):
 			c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has %d cells and the header %d; put quotes around a cell that holds %q",
-				len(cells), len(t.headings), t.separator))
+				len(cells), t.width, t.separator))
 		case len(cells) == 1 && t.separator != noSeparator && trim(text) == "": // a blank line is no row
 			c.empty++
 		case short && (t.sheet || options.PrintsRows || text[0] == '#' || filled(cells) == 0):
@@ -110,7 +109,7 @@ func (t table) split(c *Chunk) {
 
 // partedOtherwise reports whether a row seems to come from a table with another separator.
 func (t table) partedOtherwise(cells []string) bool {
-	return len(cells) == 1 && len(t.headings) > 1 && !t.sheet && !strings.Contains(cells[0], string(rune(t.separator))) && strings.ContainsAny(cells[0], ",;\t")
+	return len(cells) == 1 && t.width > 1 && !t.sheet && !strings.Contains(cells[0], string(rune(t.separator))) && strings.ContainsAny(cells[0], ",;\t")
 }
 
 func (t table) linesIn(text string) int {
@@ -128,7 +127,7 @@ func (t table) swallows(text string, cells []string) bool {
 
 // overflows reports whether a row has too many cells, so that the key may not be where it seems.
 func (t table) overflows(cells []string) bool {
-	return !t.sheet && len(t.headings) > 1 && len(cells) > len(t.headings) && filled(cells[len(t.headings):]) > 0
+	return !t.sheet && t.width > 1 && len(cells) > t.width && filled(cells[t.width:]) > 0
 }
 
 func (c *Chunk) addCell(cell string, r row, typed, garbled bool) {

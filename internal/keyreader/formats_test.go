@@ -40,6 +40,7 @@ var readable = []struct {
 	{"printed lines of JSON", options{PrintsRows: true}, "{\"a\":1,\"b\":\"x\"}\n", `{"a":1,"b":"x"}`, 0},
 	{"printed lines of HTML", options{PrintsRows: true}, "<html>\n</html>\n", "<html>|</html>", 0},
 	{"printed lines with a stray byte", options{PrintsRows: true}, "caf\xe9\n", "caf\xe9", 0},
+	{"printed lines with a control byte too", options{PrintsRows: true}, "caf\xe9\na\x01b\n", "caf\xe9|a\x01b", 0},
 	{"printed lines with stray quotes", options{PrintsRows: true}, "He said\n\"Yes\nno\"\n", `He said|"Yes|no"`, 0},
 	{"joined lists with marks", options{}, "\uFEFFalpha\nbeta\n\uFEFF\uFEFFalpha\n\uFEFF\n\uFEFF张\n", "alpha|beta|alpha|张", 1},
 	{"joined UTF-16 lists", options{}, "\xff\xfea\x00\n\x00\xff\xfeb\x00\n\x00", "a|b", 0},
@@ -48,6 +49,11 @@ var readable = []struct {
 	{"a log with milliseconds", options{}, strings.Repeat("2026-01-02 03:04:05,678 INFO up\n", 3), strings.Repeat("2026-01-02 03:04:05,678 INFO up|", 3), 0},
 	{"a web log", options{}, strings.Repeat("127.0.0.1 - - \"GET /\" 200 \"Mozilla/5.0 (X11; Linux x86_64) (KHTML, like Gecko)\"\n", 3),
 		strings.Repeat(`127.0.0.1 - - "GET /" 200 "Mozilla/5.0 (X11; Linux x86_64) (KHTML, like Gecko)"|`, 3), 0},
+	{"pairs of names and values", options{}, "cn=ann,dc=example\ncn=bob,dc=example\ncn=di,dc=test\n", "cn=ann,dc=example|cn=bob,dc=example|cn=di,dc=test", 0},
+	{"a log with names and values", options{}, "GET /a, code=200\nGET /b, code=404\n", "GET /a, code=200|GET /b, code=404", 0},
+	{"keys whose parts a NUL joins", options{}, "a\x00b\nuser\x007\n", "a\x00b|user\x007", 0},
+	{"a key that ends in a space", options{}, "a \n", "a ", 0},
+	{"passwords", options{}, "qwerty\np,w\n\"x\n#1;2\n<3\n", `qwerty|p,w|"x|#1;2|<3`, 0},
 	{"keys of several parts", options{}, "user:1\nuser:2\n", "user:1|user:2", 0},
 	{"message ids", options{}, "<a@example.com>\n<b@example.com>\n", "<a@example.com>|<b@example.com>", 0},
 	{"a word that starts like ORC", options{}, "ORC\nORCHID\n", "ORC|ORCHID", 0},
@@ -184,6 +190,7 @@ var refused = []struct {
 	{"table under a title, raw", options{}, "# made today\nPeople\n\nid,name\n1,Ann\n2,Lee, Ann, Jr, III\n3,Bob\n", `columns "id", "name"`, false},
 	{"table with spaces, raw", options{}, "id, name\n1, Ann Lee\n", "it is a table", false},
 	{"table of quoted cells, raw", options{}, "\"Ann Lee\", \"New York\"\n\"Bob Ray\", \"San Jose\"\n", "it is a table", false},
+	{"table of base64, raw", options{}, "1,YQ==\n2,YWI=\n", "it is a table", false},
 	{"table with bars, raw", options{}, "id|name\n1|Ann\n", "it is a table", false},
 	{"one quoted column, raw", options{}, "\"Name\"\n\"ann\"\n", `columns "Name"`, false},
 	{"JSON Lines, raw", options{}, "{\"a\":1}\n", `fields "a"; choose one with --column`, false},
@@ -311,6 +318,26 @@ func TestUnlikeTablesAreNotPrintedAsOne(t *testing.T) {
 			}
 		}
 		read(options{Column: "id"}, piped(first), piped(second)).wantKeys(t, "1", "2")
+	}
+}
+
+func TestTablesJoinedInOneStream(t *testing.T) {
+	const first = "id,name\n1,a\n"
+	for _, column := range []string{"", "id", "1"} {
+		o := options{Column: column, PrintsRows: true}
+		for _, row := range []string{"2,b\n", "2,\"b\"\n"} {
+			if r := read(o, piped(first+"ID,Name\r\n"+row)); r.err != nil || r.printed != first+row {
+				t.Errorf("column %q printed %q, %v", column, r.printed, r.err)
+			}
+		}
+		r := read(o, piped(first+"name,id\nb,2\n"))
+		if r.wantError(t, "in:3: a table with other columns"); r.printed != first {
+			t.Errorf("column %q printed %q", column, r.printed)
+		}
+	}
+	const pairs = "ann,bob\nbob,ann\nAnn,Bob\n" // nothing shows that the first is a header
+	if r := read(options{PrintsRows: true}, piped(pairs)); r.err != nil || r.printed != pairs {
+		t.Errorf("printed %q, %v", r.printed, r.err)
 	}
 }
 

@@ -7,7 +7,7 @@
 //	input, source    open an input, and take off its compression and its encoding
 //	foreign          refuse what is no list of keys
 //	workbook, xlsx/  turn a sheet into CSV
-//	format           choose a format from the first lines
+//	format           choose a format from the first lines; sample, column* and header do so for tables
 //	text, reader     cut the text into chunks of whole rows
 //	format_*         find the keys in a chunk
 //	process          run the caller's steps
@@ -120,9 +120,9 @@ func (o Options) rawList() bool { return !o.typed() && !o.table() }
 // Totals count what [Process] handed over.
 type Totals struct {
 	Keys         int64
-	Empty        int64      // empty lines, rows and cells
-	Invalid      int64      // lines and keys that SkipInvalid passed over
-	FirstInvalid *LineError // the first of them
+	Empty        int64 // empty lines, rows and cells
+	Invalid      int64 // lines and keys that SkipInvalid passed over
+	FirstInvalid error // the first of them
 }
 
 // LineError is a fault in one line. If SkipInvalid can pass over the line, it wraps

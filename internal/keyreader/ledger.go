@@ -32,8 +32,12 @@ func (l *ledger) enter(c *Chunk) error {
 		c.keyless = c.keyless[:0]
 	}
 	l.emptyLine = l.emptyLine || c.emptyLine
+	end := int32(c.lines) // no row from there on is printed
 	if stops {
-		c.keyless = slices.DeleteFunc(c.keyless, func(r row) bool { return r.line > c.faults[0].line })
+		end = c.faults[0].line
+	}
+	if stops || c.err != nil {
+		c.keyless = slices.DeleteFunc(c.keyless, func(r row) bool { return r.line >= end })
 	}
 	for _, f := range c.faults {
 		err := &LineError{File: c.File, Line: c.before + int64(f.line) + 1, Err: f.err}
@@ -42,7 +46,7 @@ func (l *ledger) enter(c *Chunk) error {
 		}
 		c.Invalid = append(c.Invalid, err)
 		l.totals.Invalid++
-		l.totals.FirstInvalid = cmp.Or(l.totals.FirstInvalid, err)
+		l.totals.FirstInvalid = cmp.Or(l.totals.FirstInvalid, error(err))
 	}
 
 	switch {

@@ -38,22 +38,9 @@ func ownHost(name string) bool {
 
 // isBlocklist reports whether most of the first lines are adblock rules, or entries of a hosts
 // file that send names nowhere.
-func isBlocklist(lines string) bool {
-	entries, others := 0, 0
-	for line := range strings.Lines(lines) {
-		if line = trim(line); line == "" || strings.ContainsAny(line[:1], "#!") || adblockTitle(line) {
-			continue
-		}
-		if nullRoute.MatchString(line) || strings.HasPrefix(line, "||") && strings.Contains(line, "^") {
-			entries++
-		} else {
-			others++
-		}
-		if entries+others == sampleRows {
-			break
-		}
-	}
-	return entries > others
+func (s sample) isBlocklist() bool {
+	entries := s.without(func(r sampleRow) bool { return strings.IndexAny(trim(r.text), "#!") == 0 || adblockTitle(trim(r.text)) })
+	return entries.most(func(r sampleRow) bool { return blockingLine.MatchString(trim(r.text)) })
 }
 
-var nullRoute = regexp.MustCompile(`^(0\.0\.0\.0|127\.0\.0\.1|::1?)(\s+\w[\w.-]*)+\s*(#|$)`)
+var blockingLine = regexp.MustCompile(`^(\|\|.*\^|(0\.0\.0\.0|127\.0\.0\.1|::1?)(\s+\w[\w.-]*)+\s*(#|$))`)

@@ -205,7 +205,7 @@ func TestWhatBeganTheOrderedStepsFinishesThem(t *testing.T) {
 	for _, want := range []error{context.Canceled, failure} {
 		ctx, cancel := context.WithCancel(t.Context())
 		added, written := 0, 0
-		_, err := keyreader.Process(ctx, []keyreader.Input{keyreader.Reader("in", endless('\n'))}, options{}, nil,
+		_, err := keyreader.Process(ctx, []keyreader.Input{piped(strings.Repeat(strings.Repeat("k", 999)+"\n", 10_000))}, options{}, nil,
 			func(*keyreader.Chunk, *struct{}) error {
 				if added == 5 && errors.Is(want, failure) {
 					return failure

@@ -63,7 +63,7 @@ func (r *reader) fill(c *Chunk) {
 		c.Header = r.part.header.text
 	}
 	c.data, c.err = r.part.text.next(c.data, r.part.format)
-	c.read = r.read + r.source.stored.n.Load()
+	c.read = r.read + r.source.stored.read
 	if atEnd(c.err) {
 		c.err, c.last, r.part = nil, true, nil
 	}
@@ -115,7 +115,7 @@ func (r *reader) fillWithKeys(c *Chunk) {
 
 func (r *reader) closeInput() {
 	if r.source != nil {
-		r.read += r.source.stored.n.Load()
+		r.read += r.source.stored.read
 		r.source.close()
 		r.source = nil
 	}

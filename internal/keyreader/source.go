@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -21,7 +19,7 @@ type source struct {
 	stored   counter // the input as it is stored
 	ready    bool    // reads never wait
 	nextPart func() (*part, error)
-	closers  []func()
+	close    func()
 }
 
 func openSource(ctx context.Context, in Input, options Options) (*source, error) {
@@ -29,20 +27,13 @@ func openSource(ctx context.Context, in Input, options Options) (*source, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{input: in, options: options, closers: []func(){closeInput}}
-	s.stored.r = r
+	s := &source{input: in, options: options, stored: counter{r: r}, close: closeInput}
 	_, s.ready = r.(*io.SectionReader)
 	if err := s.unwrap(ctx); err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
-}
-
-func (s *source) close() {
-	for _, closer := range slices.Backward(s.closers) {
-		closer()
-	}
 }
 
 const (
@@ -60,10 +51,7 @@ func (s *source) unwrap(ctx context.Context) error {
 	if r, err = s.decompress(start, r); err != nil {
 		return err
 	}
-	if s.options.MaxBytes > 0 {
-		r = &limiter{r: r, most: s.options.MaxBytes}
-	}
-	if start, r, err = peek(r); err != nil {
+	if start, r, err = peek(&counter{r: r, most: s.options.MaxBytes}); err != nil {
 		return err
 	}
 	if err := refuseBySignature(start); err != nil {
@@ -92,12 +80,9 @@ func (s *source) decompress(start string, r io.Reader) (io.Reader, error) {
 		z, err := gzip.NewReader(r)
 		return archive{"gzip", z}, archiveFault("gzip", err)
 	case isZstd(start):
+		// With a concurrency of 1 it starts no goroutine, and so needs no closing.
 		z, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(cmp.Or(s.options.MaxHeld, zstd.MaxWindowSize))))
-		if err != nil {
-			return nil, err
-		}
-		s.closers = append(s.closers, z.Close)
-		return archive{"zstd", z}, nil
+		return archive{"zstd", z}, err
 	}
 	return r, nil
 }
@@ -119,26 +104,16 @@ func peek(r io.Reader) (start string, whole io.Reader, err error) {
 	return start, io.MultiReader(strings.NewReader(start), r), err
 }
 
+// A counter counts the bytes read, and fails beyond most, unless that is zero.
 type counter struct {
-	r io.Reader
-	n atomic.Int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.r.Read(p)
-	c.n.Add(int64(n))
-	return n, err
-}
-
-type limiter struct {
 	r          io.Reader
 	read, most int64
 }
 
-func (l *limiter) Read(p []byte) (int, error) {
-	n, err := l.r.Read(p)
-	if l.read += int64(n); l.read > l.most {
-		return 0, fmt.Errorf("the input is %w: the limit is %d bytes, unpacked", ErrTooLarge, l.most)
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	if c.read += int64(n); c.most > 0 && c.read > c.most {
+		return 0, fmt.Errorf("the input is %w: the limit is %d bytes, unpacked", ErrTooLarge, c.most)
 	}
 	return n, err
 }
@@ -151,15 +126,12 @@ type archive struct {
 
 func (a archive) Read(p []byte) (int, error) {
 	n, err := a.r.Read(p)
-	if err == io.EOF {
-		return n, err
-	}
 	return n, archiveFault(a.kind, err)
 }
 
 func archiveFault(kind string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || atEnd(err) {
+		return err
 	}
 	return fmt.Errorf("its %s data is cut short or damaged: %w", kind, err)
 }

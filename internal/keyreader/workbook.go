@@ -28,7 +28,7 @@ type workbook struct {
 
 func (s *source) openWorkbook(ctx context.Context, r io.Reader) error {
 	held := cmp.Or(s.options.MaxHeld, maxWorkbook)
-	stored, err := io.ReadAll(&limiter{r: r, most: held})
+	stored, err := io.ReadAll(&counter{r: r, most: held})
 	if err != nil {
 		return err
 	}
@@ -60,9 +60,8 @@ func (w *workbook) chooseSheets() error {
 		return why
 	case !w.options.SkipInvalid: // its keys may stand under another heading
 		return errs.Advise(why, "give the column the same heading in every sheet, or pass over those that lack it with %s", skipInvalid)
-	}
-	for _, name := range lacking {
-		if w.options.PassedSheet != nil {
+	case w.options.PassedSheet != nil:
+		for _, name := range lacking {
 			w.options.PassedSheet(name)
 		}
 	}
@@ -84,10 +83,9 @@ func (w *workbook) open(sheet xlsx.Sheet) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &part{
-		name: fmt.Sprintf("%s[%s]", w.input.name, sheet.Name), options: w.options, sheet: true,
-		text: &text{r: &sheetText{rows: rows}, ready: true},
-	}
+	t := &sheetText{rows: rows}
+	t.csv = csv.NewWriter(&t.buf)
+	p := &part{name: fmt.Sprintf("%s[%s]", w.input.name, sheet.Name), options: w.options, sheet: true, text: &text{r: t, ready: true}}
 	if w.options.table() {
 		return p, p.text.survey(p.chooseTable)
 	}
@@ -104,13 +102,10 @@ type sheetText struct {
 	rows  *xlsx.Rows
 	width int
 	buf   bytes.Buffer
-	csv   *csv.Writer
+	csv   *csv.Writer // to buf
 }
 
 func (t *sheetText) Read(p []byte) (n int, err error) {
-	if t.csv == nil {
-		t.csv = csv.NewWriter(&t.buf)
-	}
 	if t.buf.Len() == 0 {
 		cells, err := t.rows.Next()
 		if err != nil {

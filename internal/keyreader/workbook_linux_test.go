@@ -9,12 +9,11 @@ import (
 
 // A spreadsheet library unpacks more than 16 MiB of text to temporary files.
 func TestALargeWorkbookNeedsNoTemporaryFolder(t *testing.T) {
-	rows, want := [][]any{{"key"}}, []string{}
+	rows, want, long := [][]any{{"key"}}, []string{}, strings.Repeat("k", 30_000)
 	for i := range 600 {
-		want = append(want, fmt.Sprint(i, strings.Repeat("k", 30_000)))
-		rows = append(rows, []any{want[i]})
+		rows, want = append(rows, []any{fmt.Sprint(i, "LONG")}), append(want, fmt.Sprint(i, long))
 	}
-	book := workbook(rows)
+	book := edited(workbook(rows), "LONG", long)
 	var limit syscall.Rlimit // on a file's size, past which a write fails as on a full disk
 	must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 8 << 20, Max: limit.Max}))

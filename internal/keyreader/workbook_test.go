@@ -32,19 +32,19 @@ func workbook(sheets ...[][]any) string {
 	return must(file.WriteToBuffer()).String()
 }
 
-// edited replaces text in the first sheet's XML.
+// edited replaces text in the XML of the sheets and of the text that they share.
 func edited(book, old, replacement string) string {
 	var b bytes.Buffer
-	w := zip.NewWriter(&b)
+	w, found := zip.NewWriter(&b), false
 	for _, f := range must(zip.NewReader(strings.NewReader(book), int64(len(book)))).File {
 		content := string(must(io.ReadAll(must(f.Open()))))
-		if strings.HasSuffix(f.Name, "/sheet1.xml") {
-			if !strings.Contains(content, old) {
-				panic("the sheet has no " + old)
-			}
-			content = strings.Replace(content, old, replacement, 1)
+		if (strings.Contains(f.Name, "/sheet") || strings.Contains(f.Name, "/shared")) && strings.Contains(content, old) {
+			content, found = strings.ReplaceAll(content, old, replacement), true
 		}
 		must(io.WriteString(must(w.Create(f.Name)), content))
+	}
+	if !found {
+		panic("the workbook has no " + old)
 	}
 	must(0, w.Close())
 	return b.String()
@@ -141,8 +141,10 @@ func TestBadWorkbooks(t *testing.T) {
 	must(0, w.Close())
 	read(o, piped(archive.String())).wantError(t, "zip archive")
 
-	o.MaxBytes = 1 << 20
-	if r := read(o, piped(edited(book, "777", strings.Repeat("7", 2<<20)))); !errors.Is(r.err, keyreader.ErrTooLarge) {
-		t.Errorf("a workbook that unpacks past the limit gave %v", r.err)
+	large := edited(book, "777", strings.Repeat("7", 4<<20))
+	for _, o := range []options{{Column: "n", MaxBytes: 1 << 20}, {Column: "n", MaxHeld: 1 << 20}} {
+		if r := read(o, piped(large)); !errors.Is(r.err, keyreader.ErrTooLarge) {
+			t.Errorf("a cell past the limit of %+v gave %.200v", o, r.err)
+		}
 	}
 }

@@ -3,7 +3,6 @@ package xlsx
 import (
 	"encoding/xml"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 )
@@ -19,21 +18,16 @@ const Uncalculated = "#CALC!"
 
 // Rows reads one sheet.
 type Rows struct {
-	book    *Workbook
-	sheet   Sheet
-	decoder *xml.Decoder
-	given   int // rows that Next has returned
-	ahead   int // the number of the row that the decoder is in, if above given
-	cells   []string
+	sheet *document
+	given int // rows that Next has returned
+	ahead int // the number of the row that the decoder is in, if above given
+	cells []string
 }
 
 // Rows starts at a sheet's first row.
 func (w *Workbook) Rows(sheet Sheet) (*Rows, error) {
-	d, err := w.decoder(sheet.file)
-	if err != nil {
-		return nil, damaged(sheet.Name, err)
-	}
-	return &Rows{book: w, sheet: sheet, decoder: d}, nil
+	d, err := w.open(sheet.file)
+	return &Rows{sheet: d}, err
 }
 
 // Next gives a row's cells up to the last that holds something, and io.EOF after the last row.
@@ -46,14 +40,11 @@ func (r *Rows) Next() (cells []string, err error) {
 	if r.given++; err == nil && r.given == r.ahead {
 		err = r.readCells()
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // a decoder returns it as it is
-		err = damaged(r.sheet.Name, err)
-	}
-	return r.cells, err
+	return r.cells, r.sheet.explain(err)
 }
 
 func (r *Rows) findRow() error {
-	start, err := nextElement(r.decoder, "row")
+	start, err := r.sheet.next("row")
 	r.ahead++
 	for _, attr := range start.Attr {
 		if attr.Name.Local != "r" {
@@ -70,7 +61,7 @@ func (r *Rows) findRow() error {
 
 func (r *Rows) readCells() error {
 	for column := 0; ; {
-		token, err := r.decoder.Token()
+		token, err := r.sheet.decoder.Token()
 		if end, ok := token.(xml.EndElement); err != nil || ok && end.Name.Local == "row" {
 			return err
 		}
@@ -79,13 +70,13 @@ func (r *Rows) readCells() error {
 			continue
 		}
 		var c cell
-		if err := r.decoder.DecodeElement(&c, &start); err != nil {
+		if err := r.sheet.decoder.DecodeElement(&c, &start); err != nil {
 			return err
 		}
 		if column++; c.Place != "" {
 			column = columnOf(c.Place)
 		}
-		text, ok := r.book.text(c)
+		text, ok := r.sheet.book.text(c)
 		if !ok || column < 1 || column > maxColumns {
 			return fmt.Errorf("the cell %.20q cannot be read", c.Place)
 		}

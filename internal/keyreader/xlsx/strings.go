@@ -25,24 +25,24 @@ func (w *Workbook) readSharedStrings(name string) error {
 	if w.files[name] == nil { // a cell that needs it will say so
 		return nil
 	}
-	d, err := w.decoder(name)
+	d, err := w.open(name)
 	if err != nil {
-		return damaged(name, err)
+		return err
 	}
 	var text strings.Builder
 	ends := []uint32{0}
 	for int64(text.Len()+4*len(ends)) <= w.limits.Held {
-		start, err := nextElement(d, "si")
+		start, err := d.next("si")
 		if err == io.EOF { //nolint:errorlint // a decoder returns it as it is
 			w.shared = sharedStrings{text.String(), ends}
 			return nil
 		}
 		var item richText
 		if err == nil {
-			err = d.DecodeElement(&item, &start)
+			err = d.decoder.DecodeElement(&item, &start)
 		}
 		if err != nil {
-			return damaged(name, err)
+			return d.explain(err)
 		}
 		text.WriteString(item.String())
 		ends = append(ends, uint32(text.Len()))

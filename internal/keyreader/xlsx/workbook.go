@@ -1,17 +1,16 @@
 // Package xlsx streams the cells of an Excel workbook as text.
 //
-// It stands on archive/zip and encoding/xml, and not on excelize, whose row iterator cannot tell a
-// number from text, and gives an empty cell or a shorter sheet where a read or a temporary file fails.
+// It stands on archive/zip and encoding/xml, and not on excelize. That library's row iterator cannot
+// tell a number from text and drops the errors of cells, its GetCellType decodes a whole sheet into
+// memory, and it does without temporary files only by holding all the unpacked XML.
 package xlsx
 
 import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strings"
 )
@@ -22,7 +21,7 @@ var ErrTooLarge = errors.New("too large")
 // Limits bound the work that a small archive can cause, in bytes.
 type Limits struct {
 	Unpacked int64 // all of it
-	Held     int64 // what stays in memory: the text that cells share, or one table of settings
+	Held     int64 // what stays in memory: the text that cells share, one row, or one table of settings
 }
 
 // A Workbook is an open .xlsx file. It needs no closing.
@@ -121,76 +120,6 @@ func (w *Workbook) readIndex(name string) error {
 		}
 	}
 	return nil
-}
-
-// decode reads a whole file into value.
-func (w *Workbook) decode(name string, value any) error {
-	if f := w.files[name]; f != nil && f.UncompressedSize64 > uint64(w.limits.Held) {
-		return tooLarge(w.limits.Held, "in "+name)
-	}
-	d, err := w.decoder(name)
-	if err == nil {
-		err = d.Decode(value)
-	}
-	if err == nil { // the checksum is tested at the end
-		_, err = nextElement(d, "")
-	}
-	if err == io.EOF { //nolint:errorlint // a decoder returns it as it is
-		return nil
-	}
-	return damaged(name, err)
-}
-
-func (w *Workbook) decoder(name string) (*xml.Decoder, error) {
-	f := w.files[name]
-	if f == nil {
-		return nil, errors.New("it is missing")
-	}
-	r, err := f.Open() // of memory, so there is nothing to close
-	if err != nil {
-		return nil, err
-	}
-	return xml.NewTokenDecoder(&tokens{ctx: w.ctx, decoder: xml.NewDecoder(r)}), nil
-}
-
-// tokens ends with its context, and bounds nesting: a decoder keeps every open element.
-type tokens struct {
-	ctx     context.Context
-	decoder *xml.Decoder
-	depth   int
-}
-
-func (t *tokens) Token() (xml.Token, error) {
-	const deepest = 100
-	token, err := t.decoder.RawToken()
-	switch token.(type) {
-	case xml.StartElement:
-		if t.depth++; t.depth > deepest {
-			return nil, errors.New("its elements are nested too deep")
-		}
-	case xml.EndElement:
-		if t.depth--; t.ctx.Err() != nil {
-			return nil, t.ctx.Err()
-		}
-	}
-	return token, err
-}
-
-// nextElement reads on to the start of an element, or to io.EOF.
-func nextElement(d *xml.Decoder, name string) (xml.StartElement, error) {
-	for {
-		token, err := d.Token()
-		if start, ok := token.(xml.StartElement); err != nil || ok && start.Name.Local == name {
-			return start, err
-		}
-	}
-}
-
-func damaged(part string, err error) error {
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return fmt.Errorf("the workbook is cut short or damaged: %s: %w", part, err)
 }
 
 func tooLarge(most int64, of string) error {

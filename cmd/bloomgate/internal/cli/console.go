@@ -66,33 +66,24 @@ func (c *Console) Progress(total int64, done func() int64) (stop func()) {
 	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(24),
 		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionUseIECUnits(true),
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	stopped := make(chan struct{})
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		for wait := barDelay; ; wait = barRefresh {
-			select {
-			case <-time.After(wait):
-				c.draw(bar, done())
-			case <-stopped:
-				return
-			}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var next *time.Timer
+	next = time.AfterFunc(barDelay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if next != nil {
+			c.bar = bar
+			_ = bar.Set64(done()) // a file that has grown takes it past its end, which is harmless
+			next.Reset(barRefresh)
 		}
 	})
 	return func() {
-		close(stopped)
-		drawing.Wait()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.bar != nil {
 			_ = c.bar.Clear()
-			c.bar = nil
 		}
+		c.bar, next = nil, nil
 	}
-}
-
-func (c *Console) draw(bar *progressbar.ProgressBar, done int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.bar = bar
-	_ = bar.Set64(done) // a file that has grown takes it past its end, which is harmless
 }

@@ -42,7 +42,7 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		printed   feed.Batch
 		fill      = gauge{spec: d.spec, room: -1}
 		remeasure time.Time
-		e         = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true, keepsBeforeBadInput: d.Input.Endless()}
+		e         = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true}
 	)
 	out.interrupted = d.Interrupted
 	if local {

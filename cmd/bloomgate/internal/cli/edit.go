@@ -17,24 +17,24 @@ import (
 
 // Add adds the input's keys and saves. It returns how many were new.
 func Add(ctx context.Context, filter store.Filter, in *feed.Input) (added uint64, err error) {
-	endless := in.Endless()
-	return change(ctx, &edit{filter: filter, endless: endless, keepsPart: endless, keepsBeforeBadInput: endless}, in.Feed, filter.Add)
+	return change(ctx, filter, in.Feed, in.Endless(), filter.Add)
 }
 
 // Remove removes the input's keys and saves. It returns how many were present.
 func Remove(ctx context.Context, filter store.Filter, in *feed.Input, skipAbsent bool) (removed uint64, err error) {
-	e, keys := &edit{filter: filter}, feed.Source(in.Feed)
-	if skipAbsent {
-		e.endless, e.keepsPart = in.Endless(), in.Endless()
-	} else {
+	keys := in.Feed
+	if !skipAbsent {
 		keys = func(ctx context.Context, speller spell.Speller, use feed.Step) error {
 			return store.RemoveAll(ctx, speller, in.Feed, quota.Unlimited().Lease(), use)
 		}
 	}
-	return change(ctx, e, keys, func(ctx context.Context, b *feed.Batch) ([]bool, error) { return filter.Remove(ctx, b, skipAbsent) })
+	return change(ctx, filter, keys, skipAbsent && in.Endless(), func(ctx context.Context, b *feed.Batch) ([]bool, error) {
+		return filter.Remove(ctx, b, skipAbsent)
+	})
 }
 
-func change(ctx context.Context, e *edit, keys feed.Source, apply func(context.Context, *feed.Batch) ([]bool, error)) (changed uint64, err error) {
+func change(ctx context.Context, filter store.Filter, keys feed.Source, endless bool, apply func(context.Context, *feed.Batch) ([]bool, error)) (changed uint64, err error) {
+	e := edit{filter: filter, endless: endless, keepsPart: endless}
 	err = e.run(ctx, keys, func(ctx context.Context, b *feed.Batch) error {
 		answers, err := apply(ctx, b)
 		changed += uint64(block.CountTrue(answers))
@@ -67,12 +67,11 @@ func (savedAtOnce) Unsaved() bool               { return false }
 // edit is one command's changes to a filter, which it saves at the end. An error drops them.
 type edit struct {
 	filter store.Filter
-	// endless input is also saved along the way, whenever the filter asks.
+	// endless input is also saved along the way, whenever the filter asks, and when it fails,
+	// as a pipe cannot be read again.
 	endless bool
 	// keepsPart saves the work so far when a signal or a full filter ends it.
 	keepsPart bool
-	// keepsBeforeBadInput saves it when the input fails, as a pipe cannot be read again.
-	keepsBeforeBadInput bool
 	// beforeSave, and watch at each savePoll, may end the edit unsaved. Either may be nil.
 	beforeSave, watch func() error
 
@@ -121,7 +120,7 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 			return err
 		}
 		err = saveErr
-	case stepErr == nil && e.keepsBeforeBadInput && e.done > e.saved:
+	case stepErr == nil && e.endless && e.done > e.saved:
 		if saveErr = e.save(parent); !ReaderGone(saveErr) { // which would pass for a good end
 			err = errors.Join(err, saveErr)
 		}

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -69,10 +68,4 @@ func (b *Batch) Kept(dst *Batch) *Batch {
 }
 
 // Owned is a copy of Keys that outlasts the batch.
-func (b *Batch) Owned() []string {
-	all, copies := strings.Clone(strings.Join(b.Keys, "")), make([]string, len(b.Keys))
-	for i, key := range b.Keys {
-		copies[i], all = all[:len(key)], all[len(key):]
-	}
-	return copies
-}
+func (b *Batch) Owned() []string { return keyreader.CloneKeys(b.Keys) }

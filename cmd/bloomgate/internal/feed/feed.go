@@ -60,14 +60,12 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	}
 	var read atomic.Int64
 	options := in.Options
-	options.Scheme, options.Progress = schemeOf(speller), read.Store
-	total, known, err := keyreader.Size(in.Files)
-	if err != nil {
-		return err
-	} else if !known || total == 0 {
-		total = -1
-	}
+	options.Scheme, options.Progress = keyreader.SchemeOf(speller), read.Store
 	if in.Progress != nil {
+		total, known, _ := keyreader.Size(in.Files) // Process reports the error
+		if !known || total == 0 {
+			total = -1
+		}
 		defer in.Progress(total, read.Load)()
 	}
 
@@ -86,27 +84,10 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 // Checked is the rows of a batch with a key that may be present, or with absent those with none,
 // as a row whose cell is empty. It overwrites maybe, and is valid until the next call.
 func (in *Input) Checked(b *Batch, maybe []bool, absent bool) []byte {
-	if !absent {
-		return b.Chunk.Rows(maybe)
+	if absent {
+		return b.Chunk.AbsentRows(maybe)
 	}
-	for i := range maybe {
-		maybe[i] = !maybe[i]
-	}
-	if b.Chunk.Unanimous(maybe); in.Options.Column == "" { // a list's comments and empty lines are no rows
-		return b.Chunk.Rows(maybe)
-	}
-	return b.Chunk.RowsAndKeyless(maybe)
-}
-
-// schemeOf is the scheme by which files are read.
-func schemeOf(speller spell.Speller) string {
-	switch {
-	case speller.Integers:
-		return "id"
-	case speller.Rule != nil:
-		return speller.Rule.Name()
-	}
-	return ""
+	return b.Chunk.Rows(maybe)
 }
 
 func withAdvice(err error) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -58,31 +59,29 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 	}
 	var (
 		mu   sync.Mutex
-		read int64
+		read atomic.Int64
 	)
 	if in.Progress != nil {
-		defer in.Progress(-1, func() int64 {
-			mu.Lock()
-			defer mu.Unlock()
-			return read
-		})()
+		defer in.Progress(-1, read.Load)()
 	}
 	return sqlkeys.Source(in.Databases.Query, shards...)(spell.WithSpeller(ctx, speller), func(keys ...string) error {
 		values := int64(len(keys))
-		if schemeOf(speller) != "" { // like an empty cell, and no check could ask for it
+		if keyreader.SchemeOf(speller) != "" { // like an empty cell, and no check could ask for it
 			keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
 		}
 		b, refused := spellAll(speller, keys)
 		if len(refused) > 0 && !in.Options.SkipInvalid {
 			return refused[0]
 		}
+		size := 0
+		for _, key := range keys {
+			size += len(key)
+		}
+		read.Add(int64(size))
 		mu.Lock()
 		defer mu.Unlock()
-		for _, key := range keys {
-			read += int64(len(key))
-		}
 		if len(refused) > 0 && in.Totals.FirstInvalid == nil {
-			in.Totals.FirstInvalid = &keyreader.LineError{Err: refused[0]}
+			in.Totals.FirstInvalid = refused[0]
 		}
 		in.Totals.Keys += int64(len(b.Keys))
 		in.Totals.Empty += values - int64(len(keys))
@@ -102,16 +101,4 @@ func spellAll(speller spell.Speller, keys []string) (b *Batch, refused []error) 
 		}
 	}
 	return b, refused
-}
-
-// FirstInvalid is the first key that was passed over, with its place and the cause, or nil.
-func (in *Input) FirstInvalid() error {
-	switch first := in.Totals.FirstInvalid; {
-	case first == nil:
-		return nil
-	case first.File == "": // a database has no lines
-		return first.Err
-	default:
-		return first
-	}
 }

@@ -22,10 +22,12 @@ type header struct {
 	// guessed is set for a first row that may as well be data. It stays among the rows, unless
 	// the table before began with it too.
 	guessed bool
+	// certain is set if a row further down that has these names is another table's header.
+	certain bool
 }
 
 func (p *part) setHeader(s sample, r sampleRow, guessed bool) {
-	p.header = header{p.name, strings.Clone(r.text), nil, s.separator, guessed}
+	p.header = header{p.name, strings.Clone(r.text), nil, s.separator, guessed, len(r.cells) > 1 && (!guessed || s.startsWithHeader())}
 	for _, cell := range r.cells {
 		p.header.names = append(p.header.names, strings.Clone(trim(cell)))
 	}
@@ -36,6 +38,11 @@ func (p *part) guessHeader(s sample) {
 	if p.options.PrintsRows && len(s.rows) > 0 && mayBeHeader(s.rows[0].cells) && strings.HasPrefix(view(p.text.pending), s.rows[0].text) {
 		p.setHeader(s, s.rows[0], true)
 	}
+}
+
+// startsWithHeader reports whether the first row is words, and the second is not.
+func (s sample) startsWithHeader() bool {
+	return len(s.rows) > 1 && mayBeHeader(s.rows[0].cells) && !mayBeHeader(s.rows[1].cells)
 }
 
 // mayBeHeader reports whether most of a row's cells are words, and none a number or an address.
@@ -56,19 +63,36 @@ func mayBeHeader(cells []string) bool {
 // follow makes a part go on with the table that first began, so that the output has one header.
 func (p *part) follow(first header) error {
 	h := p.header
-	p.header = header{}
 	switch {
 	case h.separator == first.separator && slices.EqualFunc(h.names, first.names, func(a, b string) bool { return loosely(a) == loosely(b) }):
 		if h.guessed {
 			p.skip(len(h.text), strings.Count(h.text, "\n"))
 		}
+		p.header.text, p.header.guessed = "", false
 		return nil
 	case !p.options.PrintsRows, (h.guessed || first.guessed) && !sameNames(h.names, first.names):
+		p.header.text = ""
 		return nil
 	}
-	err := fmt.Errorf("the header %s of %s is not the header %s of %s, so their rows cannot be printed as one table; give them one at a time",
-		quote(trimLineEnd(h.text)), h.file, quote(trimLineEnd(first.text)), first.file)
-	if h.guessed && !p.options.table() {
+	return h.orWholeLines(fmt.Errorf("the header %s of %s is not the header %s of %s, so their rows cannot be printed as one table; give them one at a time",
+		quote(trimLineEnd(h.text)), h.file, quote(trimLineEnd(first.text)), first.file))
+}
+
+// repeatsHeader reports whether a row is the header of a table that was joined on. With other
+// columns every row below it would be misread, so that ends the work.
+func (c *Chunk) repeatsHeader(cells []string, r row) bool {
+	h := &c.part.header
+	if !h.certain || !hasName(h.names, cells[0]) || !sameNames(cells, h.names) || h.guessed && c.first && r.start == 0 {
+		return false
+	}
+	if !slices.EqualFunc(cells, h.names, sameName) {
+		c.err, c.lines = h.orWholeLines(errOtherHeader), int(r.line)
+	}
+	return true
+}
+
+func (h header) orWholeLines(err error) error {
+	if h.guessed {
 		return orWholeLines(err)
 	}
 	return err
