@@ -27,7 +27,7 @@ type Options struct {
 	Token string
 	// Client makes the requests. Give one for a private certificate authority, or for tracing.
 	Client *http.Client
-	// Timeout bounds each request but a rebuild's, unless its context ends sooner. The default is 30 seconds.
+	// Timeout bounds each request, or a rebuild's wait to begin, unless its context ends sooner. The default is 30 seconds.
 	Timeout time.Duration
 }
 
@@ -84,7 +84,8 @@ func (f *Filter) Remove(ctx context.Context, keys ...string) (removed []bool, er
 func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) { return f.client.Info(ctx) }
 
 // Rebuild implements [bloomgate.Rebuilder]. It streams the keys to the server, and also makes
-// the filter again if it is gone.
+// the filter again if it is gone, unless its keys are integers. It calls r.Keys once the server
+// says that it keeps what others add, so a proxy must pass that 100 Continue on.
 func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 	if r.Keys == nil {
 		return errors.New("a rebuild needs Keys")
@@ -92,8 +93,10 @@ func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 	spec := *f.spec.Load()
 	if status, err := f.client.Status(ctx); err == nil && status.Rate != 0 {
 		spec = status.Spec() // somebody else may have rebuilt it
-	} else if err != nil && !errors.Is(err, ErrNotFound) {
+	} else if err != nil && !errors.Is(err, bloomgate.ErrNotReady) {
 		return err
+	} else if spec.IntegerKeys { // a list would make one of text, in which 007 is not 7
+		return fmt.Errorf("%w: the filter is gone, and only a file can bring one with integer keys; copy one to the server", errors.ErrUnsupported)
 	}
 	spec.Capacity, spec.Rate = cmp.Or(r.Capacity, spec.Capacity), cmp.Or(r.Rate, spec.Rate)
 	speller, err := spec.Speller() // a Source reads its keys by the scheme
@@ -110,7 +113,7 @@ func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 			return err
 		}
 		return r.Keys(spell.WithSpeller(ctx, speller), add)
-	})
+	}, true)
 	if err == nil {
 		f.spec.Store(&spec)
 	}

@@ -10,16 +10,13 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bloomgate/bloomgate"
-	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // AdviceHeader, set to "flags", makes the server's errors name the command line's flags.
@@ -54,12 +51,14 @@ type Client struct {
 	Timeout time.Duration
 	// Flags asks for advice in the command line's words.
 	Flags bool
+	// Errors gives the caller's own error for some of a Problem's codes.
+	Errors map[string]error
 }
 
 var shared = &http.Client{
 	Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext, TLSHandshakeTimeout: 30 * time.Second,
-		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Minute,
+		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: 10 * time.Second,
 	},
 }
 
@@ -71,9 +70,12 @@ type Request struct {
 	Body          io.Reader
 }
 
-// Send gives a successful reply's body to read. The error of any other wraps a *Problem.
+// Send gives a successful reply's body to read. The error of any other is one of Errors, or wraps a *Problem.
 func (c Client) Send(ctx context.Context, r Request, read func(io.Reader) error) error {
-	if err := c.send(ctx, r, read); err != nil {
+	err := c.send(ctx, r, read)
+	if problem, ok := errors.AsType[*Problem](err); ok && c.Errors[problem.Code] != nil {
+		return c.Errors[problem.Code]
+	} else if err != nil {
 		return fmt.Errorf("%s/%s: %w", c.Server, c.Name, err)
 	}
 	return nil
@@ -92,7 +94,7 @@ func (c Client) send(ctx context.Context, r Request, read func(io.Reader) error)
 	if c.Flags {
 		request.Header.Set(AdviceHeader, "flags")
 	}
-	if _, streamed := r.Body.(*io.PipeReader); streamed {
+	if _, streamed := r.Body.(*io.PipeReader); streamed { // so that a refusal is heard before the body is sent
 		request.Header.Set("Expect", "100-continue")
 	}
 	client := *cmp.Or(c.HTTP, shared)
@@ -199,65 +201,4 @@ func (c Client) ask(ctx context.Context, route string, query url.Values, keys []
 // Keys is a request that carries a batch.
 func Keys(route string, query url.Values, keys []string) Request {
 	return Request{http.MethodPost, route, query, KeysType, bytes.NewReader(appendKeys(nil, keys))}
-}
-
-// Stream sends what write writes as a request's body, and decodes the reply. It calls write once
-// the server reads, by when a replacement keeps what others add. If write fails, the body is cut
-// short, and the server changes nothing.
-func (c Client) Stream(ctx context.Context, r Request, reply any, write func(context.Context, io.Writer) error) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	body, w := io.Pipe()
-	reading, written := make(chan struct{}), make(chan error, 1)
-	go func() {
-		var err error
-		select {
-		case <-reading:
-			err = write(ctx, w)
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-		if err != nil && !errors.Is(err, io.ErrClosedPipe) { // a closed pipe has a reply that says why
-			fail(err)
-		}
-		written <- w.CloseWithError(err)
-	}()
-	r.Body = body
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: sync.OnceFunc(func() { close(reading) })})
-	err := c.Send(traced, r, Into(reply))
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
-	}
-	fail(nil)
-	_ = body.Close()
-	<-written
-	return err
-}
-
-// A server cuts off a body that brings less than 64 KiB in its --slow-timeout.
-const (
-	paddingBytes = 64 << 10
-	paddingEvery = 2 * time.Second
-)
-
-// StreamKeys is Stream for the keys of a source, which may be slow to give them.
-func (c Client) StreamKeys(ctx context.Context, r Request, reply any, keys bloomgate.Source) error {
-	r.Type = KeysType
-	return c.Stream(ctx, r, reply, func(ctx context.Context, w io.Writer) error {
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		go func() { // the pipe keeps each write whole
-			for tick := time.Tick(paddingEvery); ; {
-				select {
-				case <-tick:
-					_, _ = w.Write(make([]byte, paddingBytes))
-				case <-ctx.Done():
-					return
-				}
-			}
-		}()
-		return spell.Drain(ctx, keys, func(_ context.Context, keys []string) error {
-			_, err := w.Write(appendKeys(nil, keys))
-			return err
-		})
-	})
 }

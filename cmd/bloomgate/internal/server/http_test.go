@@ -41,7 +41,7 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	s.expect("POST /v1/filters/f/add", `{"key": "a"}`, 200, `{"added":true}`)
 	s.expect("POST /v1/filters/f/add", `{"keys": ["a", "b", "b"]}`, 200, `{"added":[false,true,false]}`)
 	s.expect("POST /v1/filters/f/check", `{"keys": ["a", "c"]}`, 200, `{"maybe":[true,false]}`)
-	s.expect("POST /v1/filters/f/check", `{"keys": []}`, 200, `{"maybe":[]}`)
+	s.expect("POST /v1/filters/f/check?_=1700000000", `{"keys": []}`, 200, `{"maybe":[]}`)
 	s.expect("GET /v1/filters/f/status", "", 200, `"added":true`, `"seed":"0"`)
 	s.expect("POST /v1/filters/f/trust", "", 409, "unsupported")
 	s.expect("POST /v1/filters/f/remove?skip_absent=true", `{"keys": ["a", "a", "a"]}`, 200, `{"removed":[true,true,false]}`)

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +20,6 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/httpfilter"
 	"github.com/bloomgate/bloomgate/internal/settest"
-	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 // Package httpfilter is tested here, where its server is.
@@ -72,19 +73,25 @@ func TestHTTPFilterSplitsABatchAndChangesNothingForABadKey(t *testing.T) {
 
 func TestHTTPFilterRebuilds(t *testing.T) {
 	inBothStores(t, func(t *testing.T, s *running) {
-		f, broken := s.open("f", `"capacity": 100, "rate": 1e-9, "seed": 7, "window": "36h"`), errors.New("the scan broke")
+		f := s.open("f", `"capacity": 100, "rate": 1e-9, "seed": 7, "window": "36h"`)
 		settest.Add(t, f, "old")
 		rebuild := func(ends error) error {
 			return f.Rebuild(t.Context(), bloomgate.Rebuild{Capacity: 500, Settle: -1, Keys: func(_ context.Context, add func(...string) error) error {
-				_, err := f.Add(t.Context(), "meanwhile")
-				return errors.Join(add("new", "\xff\n"), ends, notIf(err, httpfilter.ErrNotFound))
+				// A guard lets a write through if its filter is missing, so none may seem so now.
+				if _, err := f.Add(t.Context(), "meanwhile"); errors.Is(err, httpfilter.ErrNotFound) {
+					t.Errorf("an add during a rebuild gives %v", err)
+				}
+				return cmp.Or(add("new", "\xff\n"), ends)
 			}})
 		}
-		if err := rebuild(broken); !errors.Is(err, broken) {
-			t.Fatalf("a failed source gives %v", err)
+		// These also end a request's body. A blocklist that has outgrown its filter tries again at once.
+		for _, broken := range slices.Repeat([]error{io.EOF, io.ErrClosedPipe}, 10) {
+			if err := rebuild(broken); !errors.Is(err, broken) {
+				t.Fatalf("a source that fails with %v gives %v", broken, err)
+			}
 		}
 		settest.Members(t, f, "old")
-		testenv.Eventually(t, "the server to let go of the failed rebuild", func() bool { return rebuild(nil) == nil })
+		must(0, rebuild(nil))
 		if got := settest.Has(t, f, "old", "meanwhile", "new", "\xff\n"); !slices.Equal(got, []bool{false, true, true, true}) {
 			t.Errorf("after a rebuild it has %v", got)
 		}
@@ -98,11 +105,50 @@ func TestHTTPFilterRebuilds(t *testing.T) {
 	})
 }
 
-func notIf(err, expected error) error {
-	if errors.Is(err, expected) {
-		return nil
+func TestHTTPFilterDoesNotRemakeIntegersAsText(t *testing.T) {
+	t.Parallel()
+	s, file := start(t), new(strings.Builder)
+	must(must(bloomgate.New[int64](bloomgate.Config{Capacity: 100, Rate: 1e-6})).WriteTo(file))
+	s.expect("PUT /v1/filters/n/file", file.String(), 200)
+	f := must(httpfilter.Open(t.Context(), s.http+"/n", httpfilter.Options{}))
+	rebuild := bloomgate.Rebuild{Settle: -1, Keys: func(_ context.Context, add func(...string) error) error { return add("007") }}
+	must(0, f.Rebuild(t.Context(), rebuild))
+	settest.Members(t, f, "7")
+	s.expect("DELETE /v1/filters/n", "", 204)
+	if err := f.Rebuild(t.Context(), rebuild); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("a rebuild of a dropped one gives %v", err)
 	}
-	return err
+}
+
+func TestHTTPFilterRebuildsThroughAProxyOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(s.http)))
+	for name, buffers := range map[string]bool{"streaming": false, "buffering": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if buffers { // as nginx does, which says 100 Continue itself
+					body, _ := io.ReadAll(r.Body)
+					r.Body = io.NopCloser(bytes.NewReader(body))
+					r.Header.Del("Expect")
+				}
+				proxy.ServeHTTP(w, r)
+			}))
+			defer front.Close()
+			direct := s.open(name, `"capacity": 100, "rate": 1e-9`)
+			f := must(httpfilter.Open(t.Context(), front.URL+"/"+name, httpfilter.Options{Timeout: 5 * time.Second}))
+			err := f.Rebuild(t.Context(), bloomgate.Rebuild{Settle: -1, Keys: func(ctx context.Context, add func(...string) error) error {
+				_, err := direct.Add(ctx, "meanwhile")
+				return cmp.Or(err, add("scanned"))
+			}})
+			if err == nil {
+				settest.Members(t, direct, "scanned", "meanwhile")
+			} else if !buffers || !strings.Contains(err.Error(), "proxy") {
+				t.Error(err)
+			}
+		})
+	}
 }
 
 func TestHTTPFilterOutwaitsTheServersPace(t *testing.T) {

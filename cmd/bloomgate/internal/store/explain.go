@@ -54,24 +54,31 @@ func explain(ctx context.Context, speller spell.Speller, key string, read blockR
 	}
 	e := Explanation{Spelling: own}
 	for i, digest := range batch.Digests {
-		try := Try{Spelling: tried[i], Blocks: []Block{}}
-		for s, st := range stages {
-			shard, probes := st.Geometry.Locate(nil, digest)
-			all := true
-			for p, probe := range probes {
-				b := Block{Stage: s, Shard: shard, Block: probe.Block}
-				for lane, word := range blocks[i][s][p] {
-					b.Bits[lane], b.Set[lane] = 64*uint(lane)+probe.Bit(lane), word>>probe.Bit(lane)&1 == 1
-				}
-				try.Blocks, all = append(try.Blocks, b), all && !slices.Contains(b.Set[:], false)
-			}
-			try.Present = try.Present || all
-		}
+		try := probe(digest, stages, blocks[i])
+		try.Spelling = tried[i]
 		if e.Tried = append(e.Tried, try); try.Present && !e.Maybe {
 			e.Maybe, e.Matched = true, &tried[i]
 		}
 	}
 	return e, nil
+}
+
+// probe looks for a digest in its blocks of each stage.
+func probe(digest block.Digest, stages []stage.Stage, blocks [][][block.Lanes]uint64) Try {
+	try := Try{Blocks: []Block{}}
+	for s, st := range stages {
+		shard, probes := st.Geometry.Locate(nil, digest)
+		all := true
+		for p, at := range probes {
+			b := Block{Stage: s, Shard: shard, Block: at.Block}
+			for lane, word := range blocks[s][p] {
+				b.Bits[lane], b.Set[lane] = 64*uint(lane)+at.Bit(lane), word>>at.Bit(lane)&1 == 1
+			}
+			try.Blocks, all = append(try.Blocks, b), all && !slices.Contains(b.Set[:], false)
+		}
+		try.Present = try.Present || all
+	}
+	return try
 }
 
 // spellingsOf gives a key's own spelling, and one for each digest of a check.

@@ -92,7 +92,9 @@ func (s *files) Replace(ctx context.Context, path string, r Replacement) (info b
 		old.Filter = f
 	}
 	core, err := r.Make(ctx, spec, old, nil, quota.Unlimited().Lease())
-	if err != nil {
+	if refused(err) {
+		return info, f.explain(err)
+	} else if err != nil {
 		return info, err
 	}
 	return bloomgate.Info(core.Info()), f.write(ctx, core)

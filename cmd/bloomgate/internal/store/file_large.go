@@ -52,23 +52,9 @@ func (f *file) hasInShards(ctx context.Context, b *feed.Batch) ([]bool, error) {
 	}
 	present := make([]bool, len(b.Digests))
 	for i, digest := range b.Digests {
-		for s, st := range stages {
-			present[i] = present[i] || allSet(st.Geometry, digest, blocks[i][s])
-		}
+		present[i] = probe(digest, stages, blocks[i]).Present
 	}
 	return perKey(b, present), nil
-}
-
-func allSet(g block.Geometry, digest block.Digest, blocks [][block.Lanes]uint64) bool {
-	_, probes := g.Locate(nil, digest)
-	for p, probe := range probes {
-		for lane, word := range blocks[p] {
-			if word>>probe.Bit(lane)&1 == 0 {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 // blocksOf is a blockReader.

@@ -86,7 +86,10 @@ func (r *Redis) Replace(ctx context.Context, name string, next Replacement) (inf
 	}
 	room := r.Memory.Lease()
 	defer room.End()
-	var core *memfilter.Filter
+	var (
+		core   *memfilter.Filter
+		unmade error
+	)
 	err = engine.Publish(ctx, spec, 0, func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter, error) {
 		status, err := engine.Status(ctx)
 		if err != nil {
@@ -97,13 +100,15 @@ func (r *Redis) Replace(ctx context.Context, name string, next Replacement) (inf
 		if err != nil {
 			return nil, err
 		}
-		core, err = next.Make(ctx, spec, Old{redisFilter{doubted}, status.Added && status.Problem == nil}, clock, room)
-		if err == nil && !spec.HashesLike(core.Spec()) {
-			err = errHashedOtherwise
+		core, unmade = next.Make(ctx, spec, Old{redisFilter{doubted}, status.Added && status.Problem == nil}, clock, room)
+		if unmade == nil && !spec.HashesLike(core.Spec()) {
+			return nil, errHashedOtherwise
 		}
-		return core, err
+		return core, unmade
 	})
-	if err != nil {
+	if refused(unmade) {
+		return info, fmt.Errorf("%s: %w", name, unmade)
+	} else if err != nil {
 		return info, fromRedis(err)
 	}
 	return bloomgate.Info(core.Info()), nil

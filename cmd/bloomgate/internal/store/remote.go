@@ -37,23 +37,14 @@ func locateRemote(address string, o Options) (Place, error) {
 		return Place{}, fmt.Errorf("%s names no filter: write %[1]s/NAME", server)
 	}
 	// Describing a filter of gigabytes takes the server a while.
-	client := httpwire.Client{Server: server, Token: o.Token, Timeout: 5 * time.Minute, Flags: true}
+	client := httpwire.Client{Server: server, Token: o.Token, Timeout: 5 * time.Minute, Flags: true, Errors: remoteErrors}
 	return Place{remote{client}, name, server + "/" + name}, nil
 }
 
-// fromRemote gives a server's error its meaning here.
-func fromRemote(err error) error {
-	if problem, ok := errors.AsType[*httpwire.Problem](err); ok {
-		switch problem.Code {
-		case "not_found":
-			return ErrNotFound
-		case "exists":
-			return ErrExists
-		case "unauthorized":
-			return errors.New("the server wants its token, and BLOOMGATE_TOKEN does not have it")
-		}
-	}
-	return err
+var remoteErrors = map[string]error{
+	"not_found":    ErrNotFound,
+	"exists":       ErrExists,
+	"unauthorized": errors.New("the server wants its token, and BLOOMGATE_TOKEN does not have it"),
 }
 
 func (r remote) filter(name string) *remoteFilter {
@@ -77,13 +68,13 @@ func (r remote) Create(ctx context.Context, name string, settings Settings) (Fil
 		err = r.client.Call(ctx, httpwire.Request{Method: http.MethodPost, Type: "application/json", Body: bytes.NewReader(body)}, nil)
 	}
 	if err != nil {
-		return nil, fromRemote(err)
+		return nil, err
 	}
 	return r.Open(ctx, name)
 }
 
 func (r remote) Drop(ctx context.Context, name string) error {
-	return fromRemote(r.filter(name).client.Call(ctx, httpwire.Request{Method: http.MethodDelete}, nil))
+	return r.filter(name).client.Call(ctx, httpwire.Request{Method: http.MethodDelete}, nil)
 }
 
 func (r remote) Names(ctx context.Context) (names []string, _ error) {
@@ -93,7 +84,7 @@ func (r remote) Names(ctx context.Context) (names []string, _ error) {
 			Next    string
 		}
 		if err := r.client.Call(ctx, httpwire.Request{Method: http.MethodGet, Query: url.Values{"after": {after}}}, &page); err != nil {
-			return nil, fromRemote(err)
+			return nil, err
 		}
 		for _, filter := range page.Filters {
 			names = append(names, filter.Name)
@@ -118,11 +109,10 @@ func (r remote) Replace(ctx context.Context, name string, next Replacement) (blo
 		}
 		request.Route = "/file"
 		request.Query.Set("keep_all", strconv.FormatBool(next.KeepAll))
-		err = f.client.Stream(ctx, request, &made, func(_ context.Context, w io.Writer) error {
-			_, err := core.WriteTo(w)
-			return err
+		err = f.client.Stream(ctx, request, &made, func(_ context.Context, w io.Writer) {
+			_, _ = core.WriteTo(w) // the server refuses a file that is cut short
 		})
-		return made.Info(), fromRemote(err)
+		return made.Info(), err
 	}
 	var kept *stage.Spec
 	if _, err := f.Status(ctx); err != nil && !errors.Is(err, ErrNotFound) {
@@ -141,8 +131,8 @@ func (r remote) Replace(ctx context.Context, name string, next Replacement) (blo
 	maps.Copy(request.Query, next.Recipe.given)
 	err = f.client.StreamKeys(ctx, request, &made, func(ctx context.Context, add func(...string) error) error {
 		return next.Keys(ctx, speller, func(b *feed.Batch) error { return add(b.Keys...) })
-	})
-	return made.Info(), fromRemote(err)
+	}, next.Scan)
+	return made.Info(), err
 }
 
 // remoteFilter is for one goroutine at a time.
@@ -167,40 +157,36 @@ func (f *remoteFilter) Status(ctx context.Context) (Status, error) {
 	if s.Problem != nil {
 		status.Problem = s.Problem
 	}
-	return status, fromRemote(err)
+	return status, err
 }
 
 func (f *remoteFilter) Has(ctx context.Context, b *feed.Batch) ([]bool, error) {
-	maybe, err := f.client.Has(ctx, b.Keys, b.Use == spell.ToStore)
-	return maybe, fromRemote(err)
+	return f.client.Has(ctx, b.Keys, b.Use == spell.ToStore)
 }
 
 func (f *remoteFilter) Add(ctx context.Context, b *feed.Batch) ([]bool, error) {
-	added, err := f.client.Add(ctx, b.Keys)
-	return added, fromRemote(err)
+	return f.client.Add(ctx, b.Keys)
 }
 
 func (f *remoteFilter) Remove(ctx context.Context, b *feed.Batch, skipAbsent bool) ([]bool, error) {
 	if skipAbsent {
-		removed, err := f.client.Remove(ctx, b.Keys)
-		return removed, fromRemote(err)
+		return f.client.Remove(ctx, b.Keys)
 	}
 	// A stream is one request, however many keys it has.
 	err := f.client.Send(ctx, httpwire.Keys("/remove-lines", nil, b.Keys), httpwire.Into(nil))
 	if err != nil {
-		return nil, fromRemote(err)
+		return nil, err
 	}
 	return slices.Repeat([]bool{true}, len(b.Keys)), nil
 }
 
 func (f *remoteFilter) Explain(ctx context.Context, key string) (e Explanation, err error) {
 	err = f.client.Call(ctx, httpwire.Keys("/explain", nil, []string{key}), &e)
-	return e, fromRemote(err)
+	return e, err
 }
 
 func (f *remoteFilter) Info(ctx context.Context) (bloomgate.Info, error) {
-	info, err := f.client.Info(ctx)
-	return info, fromRemote(err)
+	return f.client.Info(ctx)
 }
 
 func (f *remoteFilter) Load(ctx context.Context, _ *quota.Lease) (core *memfilter.Filter, err error) {
@@ -208,9 +194,9 @@ func (f *remoteFilter) Load(ctx context.Context, _ *quota.Lease) (core *memfilte
 		core, err = memfilter.Read(file, nil)
 		return err
 	})
-	return core, fromRemote(err)
+	return core, err
 }
 
 func (f *remoteFilter) Trust(ctx context.Context) error {
-	return fromRemote(f.client.Call(ctx, httpwire.Request{Method: http.MethodPost, Route: "/trust"}, nil))
+	return f.client.Call(ctx, httpwire.Request{Method: http.MethodPost, Route: "/trust"}, nil)
 }

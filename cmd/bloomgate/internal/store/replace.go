@@ -25,6 +25,9 @@ func wouldShed(why string) error {
 	return errs.Advise(fmt.Errorf("%w: %s", ErrWouldShed, why), "to replace it all the same, give %s", errs.Option{Name: "shed"})
 }
 
+// refused reports that a rule on replacing stopped one, which is about the filter and not its input.
+func refused(err error) bool { return errors.Is(err, ErrWouldShed) || errors.Is(err, errs.ErrShrunk) }
+
 // Replacement is a filter's new content, and what it may cost.
 type Replacement struct {
 	// The content is a filter that Recipe makes of Keys, or else Whole.

@@ -22,6 +22,8 @@ import (
 var (
 	ErrNotFound = errors.New("no such filter")
 	ErrExists   = errors.New("the filter exists")
+	// ErrBuilding is the ErrNotFound of a filter whose first content is on its way.
+	ErrBuilding = fmt.Errorf("%w yet: it is being built", ErrNotFound)
 	// ErrFull means that a Strict filter is at its capacity.
 	ErrFull = errors.New("non scaling filter is full")
 	// ErrBusy means that somebody else is replacing the filter.

@@ -30,6 +30,8 @@ var meanings = []struct {
 	{errUnauthorized, http.StatusUnauthorized, "unauthorized"},
 	{errForbidden, http.StatusForbidden, "forbidden"},
 	{errSlow, http.StatusRequestTimeout, "too_slow"},
+	// A guard lets a write through if its filter is missing, for the next rebuild to find. This one has begun.
+	{store.ErrBuilding, http.StatusServiceUnavailable, "not_ready"},
 	{store.ErrNotFound, http.StatusNotFound, "not_found"},
 	{store.ErrExists, http.StatusConflict, "exists"},
 	{store.ErrBusy, http.StatusConflict, "busy"},

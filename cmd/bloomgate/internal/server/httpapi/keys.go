@@ -2,24 +2,24 @@ package httpapi
 
 import (
 	"errors"
-	"net/http"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
-func (c *call) add() error { return c.batch(c.query(), spell.ToStore, "added", c.addCreating) }
-
-func (c *call) check() error {
-	query := c.query()
-	return c.batch(query, spell.Use(query.on("as_added")), "maybe", c.has)
+func (c *call) add() (any, error) { return c.batch(spell.ToStore, "added", c.addCreating) }
+func (c *call) check() (any, error) {
+	return c.batch(spell.Use(c.switchedOn("as_added")), "maybe", c.has)
 }
 
-func (c *call) remove() error {
-	query := c.query()
-	return c.batch(query, spell.ToStore, "removed", c.removing(query.on("skip_absent")))
+func (c *call) remove() (any, error) {
+	return c.batch(spell.ToStore, "removed", c.removing(c.switchedOn("skip_absent")))
 }
+
+// switchedOn reads a batch's one setting, which is safe to miss. The rest of its query may be
+// meant for a cache or a log.
+func (c *call) switchedOn(name string) bool { return c.query().on(name) }
 
 // An operation gives an answer for each key of a batch.
 type operation func(*feed.Batch) ([]bool, error)
@@ -41,38 +41,27 @@ func (c *call) addCreating(b *feed.Batch) ([]bool, error) {
 }
 
 // batch runs an operation on the body's keys, and replies with its answers under a name.
-func (c *call) batch(query *settings, use spell.Use, name string, run operation) error {
-	if err := query.done(); err != nil {
-		return err
-	}
+func (c *call) batch(use spell.Use, name string, run operation) (any, error) {
 	keys, single, err := c.keys()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	answers, err := run(new(feed.Batch).Set(use, keys))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	body := map[string]any{name: append([]bool{}, answers...)}
 	if single {
-		body[name] = answers[0]
+		return map[string]bool{name: answers[0]}, nil
 	}
-	if name == "maybe" {
-		return c.reply(http.StatusOK, body)
-	}
-	return c.commitAndReply(http.StatusOK, body)
+	return map[string][]bool{name: append([]bool{}, answers...)}, nil
 }
 
-func (c *call) explain() error {
+func (c *call) explain() (any, error) {
 	keys, single, err := c.keys()
 	if err != nil {
-		return err
+		return nil, err
 	} else if !single && (!c.framed() || len(keys) != 1) {
-		return invalidf(`send {"key": KEY}`)
+		return nil, invalidf(`send {"key": KEY}`)
 	}
-	explanation, err := c.Store.Explain(c.ctx, c.name, keys[0])
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, explanation)
+	return c.Store.Explain(c.ctx, c.name, keys[0])
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
@@ -133,19 +134,21 @@ func (c *call) start(query *settings, run operation) (l *list, speller spell.Spe
 	return l, speller, err
 }
 
-func (c *call) addLines() error { return c.changeByLines(c.query(), "added", c.addCreating, false) }
+func (c *call) addLines() (any, error) {
+	return c.changeByLines(c.query(), "added", c.addCreating, false)
+}
 
-func (c *call) removeLines() error {
+func (c *call) removeLines() (any, error) {
 	query := c.query()
 	skipAbsent := query.on("skip_absent")
 	return c.changeByLines(query, "removed", c.removing(skipAbsent), !skipAbsent)
 }
 
 // changeByLines runs an operation on a list, as it comes or all at once, and replies with its totals.
-func (c *call) changeByLines(query *settings, name string, run operation, atOnce bool) error {
+func (c *call) changeByLines(query *settings, name string, run operation, atOnce bool) (any, error) {
 	l, speller, err := c.start(query, run)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	keys, changed := 0, 0
 	step := func(b *feed.Batch) error {
@@ -161,24 +164,19 @@ func (c *call) changeByLines(query *settings, name string, run operation, atOnce
 	if err != nil && keys > 0 {
 		err = fmt.Errorf("%w; the %d keys before it were %s", err, keys, name)
 	}
-	if err != nil {
-		return err
-	}
-	return c.commitAndReply(http.StatusOK, map[string]any{
-		"keys": keys, name: changed, "skipped": l.Totals.Invalid, "skipped_sheets": c.skippedSheets.Load(),
-	})
+	return map[string]any{"keys": keys, name: changed, "skipped": l.Totals.Invalid, "skipped_sheets": c.skippedSheets.Load()}, err
 }
 
 // checkLines replies only once it has read all: a row that an error kept out would pass for a "no".
-func (c *call) checkLines() error {
+func (c *call) checkLines() (any, error) {
 	if c.framed() {
-		return invalidf("check-lines gives back rows, so it takes a key file")
+		return nil, invalidf("check-lines gives back rows, so it takes a key file")
 	}
 	query := c.query()
 	absent := query.on("absent")
 	l, speller, err := c.start(query, c.has)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l.Options.PrintsRows = true
 	var rows [][]byte
@@ -191,30 +189,37 @@ func (c *call) checkLines() error {
 		return c.room.AtLeast(c.room.Bytes() + uint64(len(rows[len(rows)-1])) + 32)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	c.sayWhatWasSkipped(l)
 	for _, piece := range rows {
 		if _, err := c.w.Write(piece); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return nil, nil
 }
 
-func (c *call) build() error {
+func (c *call) build() (any, error) {
 	query := c.query()
 	r := query.replacement()
 	r.Recipe = query.recipe()
 	l, err := c.openList(query)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.Keys = l.source
+	r.Keys = func(ctx context.Context, speller spell.Speller, use feed.Step) error {
+		if c.framed() && c.r.ProtoAtLeast(1, 1) {
+			c.w.Header().Set(httpwire.KeepingHeader, "true")
+			c.w.WriteHeader(http.StatusContinue)
+			c.w.Header().Del(httpwire.KeepingHeader)
+		}
+		return l.source(ctx, speller, use)
+	}
 	if err := c.Store.Replace(c.ctx, c.name, r); err != nil {
-		return err
+		return nil, err
 	}
 	c.sayWhatWasSkipped(l)
-	return c.commitAndDescribe(http.StatusOK)
+	return c.info()
 }

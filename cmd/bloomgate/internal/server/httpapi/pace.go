@@ -67,7 +67,7 @@ type pacedWriter struct {
 }
 
 func (w *pacedWriter) WriteHeader(code int) {
-	w.started = true
+	w.started = code >= http.StatusOK
 	_ = w.control.SetWriteDeadline(time.Now().Add(w.slow))
 	w.ResponseWriter.WriteHeader(code)
 }

@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -41,36 +42,38 @@ type route struct {
 	pattern string
 	name    string // its operationId, and its label in the metrics
 	role    service.Role
-	serve   func(*call) error
+	status  int // of success
+	// serve gives the JSON of its reply, or nil if that has none or is written already.
+	serve func(*call) (any, error)
 }
 
 func (a *API) routes() []route {
 	const stranger, reader, writer = service.Stranger, service.Reader, service.Writer
 	return []route{
-		{"GET /v1/filters", "list", reader, (*call).list},
-		{"POST /v1/filters", "create", writer, (*call).create},
-		{"GET /v1/filters/{name}", "info", reader, (*call).info},
-		{"GET /v1/filters/{name}/status", "status", reader, (*call).status},
-		{"POST /v1/filters/{name}/trust", "trust", writer, (*call).trust},
-		{"DELETE /v1/filters/{name}", "drop", writer, (*call).drop},
-		{"POST /v1/filters/{name}/add", "add", writer, (*call).add},
-		{"POST /v1/filters/{name}/check", "check", reader, (*call).check},
-		{"POST /v1/filters/{name}/remove", "remove", writer, (*call).remove},
-		{"POST /v1/filters/{name}/add-lines", "addLines", writer, (*call).addLines},
-		{"POST /v1/filters/{name}/check-lines", "checkLines", reader, (*call).checkLines},
-		{"POST /v1/filters/{name}/remove-lines", "removeLines", writer, (*call).removeLines},
-		{"POST /v1/filters/{name}/explain", "explain", reader, (*call).explain},
-		{"PUT /v1/filters/{name}/keys", "build", writer, (*call).build},
-		{"GET /v1/filters/{name}/file", "export", reader, (*call).exportFile},
-		{"PUT /v1/filters/{name}/file", "import", writer, (*call).importFile},
-		{"GET /v1/plan", "plan", stranger, (*call).plan},
-		{"GET /healthz", "health", stranger, func(c *call) error { return c.reply(http.StatusOK, health{"ok"}) }},
-		{"GET /readyz", "readiness", stranger, (*call).readiness},
-		{"GET /metrics", "metrics", reader, func(c *call) error { a.Metrics.ServeHTTP(c.w, c.r); return nil }},
-		{"GET /openapi.yaml", "openapi", stranger, func(c *call) error {
+		{"GET /v1/filters", "list", reader, 200, (*call).list},
+		{"POST /v1/filters", "create", writer, 201, (*call).create},
+		{"GET /v1/filters/{name}", "info", reader, 200, (*call).info},
+		{"GET /v1/filters/{name}/status", "status", reader, 200, (*call).status},
+		{"POST /v1/filters/{name}/trust", "trust", writer, 204, (*call).trust},
+		{"DELETE /v1/filters/{name}", "drop", writer, 204, (*call).drop},
+		{"POST /v1/filters/{name}/add", "add", writer, 200, (*call).add},
+		{"POST /v1/filters/{name}/check", "check", reader, 200, (*call).check},
+		{"POST /v1/filters/{name}/remove", "remove", writer, 200, (*call).remove},
+		{"POST /v1/filters/{name}/add-lines", "addLines", writer, 200, (*call).addLines},
+		{"POST /v1/filters/{name}/check-lines", "checkLines", reader, 200, (*call).checkLines},
+		{"POST /v1/filters/{name}/remove-lines", "removeLines", writer, 200, (*call).removeLines},
+		{"POST /v1/filters/{name}/explain", "explain", reader, 200, (*call).explain},
+		{"PUT /v1/filters/{name}/keys", "build", writer, 200, (*call).build},
+		{"GET /v1/filters/{name}/file", "export", reader, 200, (*call).exportFile},
+		{"PUT /v1/filters/{name}/file", "import", writer, 200, (*call).importFile},
+		{"GET /v1/plan", "plan", stranger, 200, (*call).plan},
+		{"GET /healthz", "health", stranger, 200, func(*call) (any, error) { return health{"ok"}, nil }},
+		{"GET /readyz", "readiness", stranger, 200, (*call).readiness},
+		{"GET /metrics", "metrics", reader, 200, func(c *call) (any, error) { a.Metrics.ServeHTTP(c.w, c.r); return nil, nil }},
+		{"GET /openapi.yaml", "openapi", stranger, 200, func(c *call) (any, error) {
 			c.w.Header().Set("Content-Type", "application/yaml")
 			_, err := io.WriteString(c.w, openAPI)
-			return err
+			return nil, err
 		}},
 	}
 }
@@ -108,10 +111,7 @@ func (a *API) handler(route route) http.HandlerFunc {
 		c := &call{API: a, w: w.(*pacedWriter), r: r, ctx: r.Context(), name: r.PathValue("name"), room: a.Policy.Buffers.Lease()}
 		defer c.room.End()
 		w.Header().Set("Cache-Control", "no-store")
-		err := c.authorize(route.role)
-		if err == nil {
-			err = route.serve(c)
-		}
+		err := c.serve(route)
 		operation.Record(time.Since(start), err != nil)
 		slog.Debug("request", "operation", route.name, "filter", c.name, "took", time.Since(start), "error", err)
 		if err != nil && c.w.started {
@@ -122,14 +122,18 @@ func (a *API) handler(route route) http.HandlerFunc {
 	}
 }
 
-func (c *call) reply(code int, body any) error { return reply(c.w, code, body) }
-
-// commitAndReply tells of a change once it lasts.
-func (c *call) commitAndReply(code int, body any) error {
-	if err := c.Store.Commit(); err != nil {
+func (c *call) serve(route route) error {
+	if err := c.authorize(route.role); err != nil {
 		return err
 	}
-	return c.reply(code, body)
+	body, err := route.serve(c)
+	if route.role == service.Writer { // also for a refusal: whoever is told that a filter exists may rely on that
+		err = cmp.Or(c.Store.Commit(), err)
+	}
+	if err != nil || c.w.started {
+		return err
+	}
+	return reply(c.w, route.status, body)
 }
 
 func reply(w http.ResponseWriter, code int, body any) error {
@@ -147,10 +151,10 @@ type health struct {
 }
 
 // readiness keeps the cause to the log, as anyone may ask.
-func (c *call) readiness() error {
+func (c *call) readiness() (any, error) {
 	if err := c.Store.Ready(c.ctx); err != nil {
 		slog.Warn("not ready", "error", err)
-		return errors.New("the server cannot store changes now; its log says why")
+		return nil, errors.New("the server cannot store changes now; its log says why")
 	}
-	return c.reply(http.StatusOK, health{"ready"})
+	return health{"ready"}, nil
 }

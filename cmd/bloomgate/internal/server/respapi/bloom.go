@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -51,12 +52,8 @@ func (c *session) insert(args []string) error {
 // addList ends its array at the first key that a full filter refuses, as RedisBloom does.
 func (c *session) addList(name string, keys []string, ifMissing *shape) error {
 	added, err := c.addCreating(name, keys, ifMissing)
-	switch {
-	case errors.Is(err, store.ErrFull):
-		c.array(len(added) + 1)
-		c.flags(added)
-	case err == nil:
-		c.array(len(added))
+	if err == nil || errors.Is(err, store.ErrFull) {
+		c.array(len(added) + block.One(err != nil))
 		c.flags(added)
 	}
 	return err

@@ -78,11 +78,8 @@ var (
 // collector reads the filters at each scrape.
 type collector struct{ filters *Filters }
 
-func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{memoryUsed, memoryLimit, ready, size, keys, fill, promised, estimated, overfull, answers} {
-		out <- desc
-	}
-}
+// Describe promises nothing, as a collector may whose metrics come and go.
+func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
@@ -105,17 +102,14 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if gauge(ready, float64(block.One(err == nil)), name); err != nil {
 			continue
 		}
-		info, t := report.Info, report.Traffic
+		info := report.Info
 		gauge(size, float64(info.Bytes), name)
 		gauge(keys, float64(info.Count), name)
 		gauge(fill, info.Fill, name)
 		gauge(promised, info.Rate, name)
 		gauge(estimated, info.RateNow, name)
 		gauge(overfull, float64(block.One(info.Overfull)), name)
-		for answer, n := range map[string]uint64{
-			"maybe": t.Checks.True, "no": t.Checks.False, "added": t.Adds.True, "already_there": t.Adds.False,
-			"removed": t.Removes.True, "not_there": t.Removes.False,
-		} {
+		for answer, n := range report.Traffic {
 			if n > 0 {
 				out <- prometheus.MustNewConstMetric(answers, prometheus.CounterValue, float64(n), name, answer)
 			}

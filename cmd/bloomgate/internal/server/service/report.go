@@ -11,16 +11,10 @@ import (
 	"github.com/bloomgate/bloomgate/internal/block"
 )
 
-// Answers counts the answers of one kind of call.
-type Answers struct{ True, False uint64 }
-
-// Traffic is what a filter was asked since this server started.
-type Traffic struct{ Checks, Adds, Removes Answers }
-
 // Report is the state of one filter.
 type Report struct {
 	Info    bloomgate.Info
-	Traffic Traffic
+	Traffic map[string]uint64 // how often it gave each answer since this server started
 }
 
 // served is an open filter, and what the server observes of it.
@@ -46,8 +40,6 @@ func (t *tally) count(answers []bool, err error) ([]bool, error) {
 	return answers, err
 }
 
-func (t *tally) read() Answers { return Answers{t.trues.Load(), t.falses.Load()} }
-
 // restShare keeps a filter that is polled from spending more than a fiftieth of the time being measured.
 const restShare = 50
 
@@ -67,6 +59,10 @@ func (s *Filters) Report(ctx context.Context, name string, fresh bool) (Report, 
 				f.stale.Store(new(time.Now().Add(restShare * took)))
 			}
 		}
-		return Report{f.info, Traffic{f.checks.read(), f.adds.read(), f.removes.read()}}, nil
+		return Report{f.info, map[string]uint64{
+			"maybe": f.checks.trues.Load(), "no": f.checks.falses.Load(),
+			"added": f.adds.trues.Load(), "already_there": f.adds.falses.Load(),
+			"removed": f.removes.trues.Load(), "not_there": f.removes.falses.Load(),
+		}}, nil
 	})
 }

@@ -204,15 +204,14 @@ func call[T any](ctx context.Context, s *Filters, name string, keys []string, us
 	}
 	s.enter()
 	defer s.leave()
-	for range 2 { // the one that was open may have gone, and another have its name
-		f, missing := s.find(ctx, name)
-		if missing != nil {
-			return result, missing
+	for {
+		f, err := s.find(ctx, name)
+		if err != nil {
+			return result, err
 		}
-		if result, err = use(f); err == nil || !errors.Is(err, store.ErrNotFound) {
-			break
+		if result, err := use(f); err == nil || !errors.Is(err, store.ErrNotFound) {
+			return result, err
 		}
-		s.forget(name, f)
+		s.forget(name, f) // it has gone, but only the store knows whether another has its name
 	}
-	return result, err
 }

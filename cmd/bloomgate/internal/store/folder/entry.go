@@ -30,11 +30,10 @@ type entry struct {
 	items   atomic.Uint64
 
 	// mu makes a change and its record one step, so the journal has changes in their true order.
-	mu          sync.Mutex
-	last        uint64 // the number of the latest record that content includes
-	added       bool   // it has taken adds since it was last replaced
-	room        *quota.Lease
-	replacement *replacement // collects added keys while new content is on its way
+	mu    sync.Mutex
+	last  uint64 // the number of the latest record that content includes
+	added bool   // it has taken adds since it was last replaced
+	room  *quota.Lease
 }
 
 // content is what replacing a filter replaces.
@@ -95,11 +94,26 @@ func (e *entry) expireAt(millis int64) {
 	}
 }
 
-func (e *entry) expiry() (millis int64) {
+// expiry goes by the wall clock as it is now set. The zero time is never.
+func (e *entry) expiry() time.Time {
 	if at := e.expires.Load(); at != nil {
-		return at.UnixMilli()
+		return at.Round(0).Add(stepSince(*at))
 	}
-	return 0
+	return time.Time{}
+}
+
+// stepSince is how far the wall clock has been set ahead since it was read for t, in whole seconds.
+func stepSince(t time.Time) time.Duration {
+	now := time.Now()
+	return (now.Round(0).Sub(t) - now.Sub(t)).Round(time.Second) // Round(0) drops the monotonic reading
+}
+
+// unixMillis is a time as expireAt takes it.
+func unixMillis(at time.Time) int64 {
+	if at.IsZero() {
+		return 0
+	}
+	return max(at.UnixMilli(), 1)
 }
 
 func (e *entry) expired() bool {
@@ -160,10 +174,8 @@ func (e *entry) Status(ctx context.Context) (status store.Status, err error) {
 		status, err = c.Status(ctx)
 	}
 	status.Settings, status.Problem, status.Items = c.settings, c.fault, new(e.items.Load())
-	status.Added, status.Rebuilding = e.added, e.replacement != nil
-	if millis := e.expiry(); millis != 0 {
-		status.Expires = time.UnixMilli(millis)
-	}
+	status.Added, status.Expires = e.added, e.expiry()
+	_, status.Rebuilding = e.folder.replacing.Load(e.name)
 	return status, err
 }
 
@@ -209,8 +221,9 @@ func (e *entry) Add(_ context.Context, b *feed.Batch) (added []bool, err error) 
 		b.Answers = c.Core.AddBatch(b.Answers, &b.Batch)
 	}
 	e.log(recordAdd, c, b.Answers, digests)
-	if e.added = e.added || len(digests) > 0; e.replacement != nil {
-		e.replacement.collect(b.Keys[:len(b.Answers)])
+	e.added = e.added || len(digests) > 0
+	if r, ok := e.folder.replacing.Load(e.name); ok {
+		r.(*replacement).collect(b.Keys[:len(b.Answers)])
 	}
 	return b.Answers, err
 }
@@ -272,10 +285,7 @@ func (e *entry) count(kind byte, items uint64) {
 
 // Expire drops the filter at a time. The zero time keeps it.
 func (e *entry) Expire(_ context.Context, at time.Time) error {
-	var millis int64
-	if !at.IsZero() {
-		millis = max(at.UnixMilli(), 1)
-	}
+	millis := unixMillis(at)
 	record := le.AppendUint64(startRecord(nil, recordExpire, e.name), uint64(millis))
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -3,11 +3,13 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,18 +50,19 @@ type Folder struct {
 	// and so the system's, once the folder serves.
 	clock    memfilter.Clock
 	replayAt int64
-	// steady is what the wall clock would show had it not been set since the last snapshot.
-	steady memfilter.Clock
+	// dated is when the times on disk were last known to suit the wall clock.
+	dated time.Time
 
 	// mu is taken after an entry's mu. A filter comes or goes in one step with its record.
-	mu        sync.RWMutex
-	entries   map[string]*entry
-	replacing map[string]*replacement
-	uploads   map[string]uint64 // files that replace records name, with the record's number
-	garbage   uint64            // bytes on disk that a snapshot would free, the journal aside
+	mu      sync.RWMutex
+	entries map[string]*entry
+	uploads map[string]uint64 // files that replace records name, with the record's number
+	garbage uint64            // bytes on disk that a snapshot would free, the journal aside
 
-	stop    context.CancelFunc
-	keepers sync.WaitGroup
+	replacing sync.Map // of a name to its *replacement
+
+	stop   context.CancelFunc
+	chores sync.WaitGroup
 }
 
 // Open opens a folder, or starts one. A damaged filter is reported by every call on it;
@@ -74,10 +77,7 @@ func Open(dir string, options Options) (*Folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is using %s; stop it, or give this one another --data", dir)
 	}
-	f := &Folder{
-		dir: dir, options: options, lock: lock, steady: memfilter.SystemClock(),
-		entries: map[string]*entry{}, replacing: map[string]*replacement{}, uploads: map[string]uint64{},
-	}
+	f := &Folder{dir: dir, options: options, lock: lock, dated: time.Now(), entries: map[string]*entry{}, uploads: map[string]uint64{}}
 	if err := f.restore(); err != nil {
 		if errors.Is(err, errs.Corrupt) {
 			err = fmt.Errorf("%w; any filter may lack keys, so restore the folder from a backup, or move it away and fill the filters again", err)
@@ -86,9 +86,9 @@ func Open(dir string, options Options) (*Folder, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f.stop = stop
-	f.keepers.Go(func() { every(ctx, time.Second, "syncing the journal", f.journal.Sync) })
-	f.keepers.Go(func() { every(ctx, time.Second, "dropping expired filters", f.dropExpired) })
-	f.keepers.Go(func() {
+	f.chores.Go(func() { every(ctx, time.Second, "syncing the journal", f.journal.Sync) })
+	f.chores.Go(func() { every(ctx, time.Second, "dropping expired filters", f.dropExpired) })
+	f.chores.Go(func() {
 		every(ctx, 100*time.Millisecond, "taking a snapshot", func() error { return f.snapshotIfDue(ctx) })
 	})
 	return f, nil
@@ -107,7 +107,7 @@ func (f *Folder) restore() error {
 			return err
 		}
 	}
-	f.clock, f.replayAt = func() int64 { return f.replayAt }, f.steady()
+	f.clock, f.replayAt = func() int64 { return f.replayAt }, f.dated.UnixNano()
 	from, err := f.loadSnapshot()
 	if err != nil {
 		return err
@@ -153,20 +153,16 @@ func (f *Folder) lookUp(name string) *entry {
 func (f *Folder) all() []*entry {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.allLocked()
+	return slices.Collect(maps.Values(f.entries))
 }
 
-func (f *Folder) allLocked() []*entry {
-	entries := make([]*entry, 0, len(f.entries))
-	for _, e := range f.entries {
-		entries = append(entries, e)
-	}
-	return entries
-}
-
+// Open asks for a replacement first: one that ends before the lookup has left its filter.
 func (f *Folder) Open(_ context.Context, name string) (store.Filter, error) {
+	_, building := f.replacing.Load(name)
 	if e := f.lookUp(name); e != nil && !e.expired() {
 		return e, nil
+	} else if building {
+		return nil, store.ErrBuilding
 	}
 	return nil, store.ErrNotFound
 }
@@ -179,12 +175,8 @@ func (f *Folder) Names(context.Context) (names []string, _ error) {
 }
 
 func (f *Folder) Create(_ context.Context, name string, settings store.Settings) (store.Filter, error) {
-	if e := f.lookUp(name); e != nil {
-		if err := f.dropIfExpired(e); err != nil {
-			return nil, err
-		} else if !e.gone() {
-			return nil, store.ErrExists
-		}
+	if e, err := f.live(name); e != nil || err != nil {
+		return nil, cmp.Or(err, store.ErrExists)
 	}
 	e := f.newEntry(name)
 	plan, err := settings.Spec.Plan(0)
@@ -217,8 +209,7 @@ func (f *Folder) insert(e *entry, record []byte) error {
 	if err := f.diskReady(len(record)); err != nil {
 		return err
 	}
-	e.last, e.replacement = f.journal.Append(record), f.replacing[e.name]
-	f.entries[e.name] = e
+	e.last, f.entries[e.name] = f.journal.Append(record), e
 	return nil
 }
 
@@ -235,21 +226,26 @@ func (f *Folder) Drop(_ context.Context, name string) error {
 	return f.dropLocked(e)
 }
 
-func (f *Folder) dropIfExpired(e *entry) error {
-	if !e.expired() {
-		return nil
+// live is the entry of a name, or nil. One that has expired is dropped, so that the name is free.
+func (f *Folder) live(name string) (*entry, error) {
+	e := f.lookUp(name)
+	if e == nil || !e.expired() {
+		return e, nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.content.Load() == dropped || !e.expired() {
-		return nil
+	switch {
+	case e.content.Load() == dropped:
+		return nil, nil
+	case e.expired():
+		return nil, f.dropLocked(e)
 	}
-	return f.dropLocked(e)
+	return e, nil
 }
 
 func (f *Folder) dropExpired() error {
-	for _, e := range f.all() {
-		if err := f.dropIfExpired(e); err != nil {
+	for _, e := range slices.DeleteFunc(f.all(), func(e *entry) bool { return !e.expired() }) {
+		if _, err := f.live(e.name); err != nil {
 			return err
 		}
 	}
@@ -297,7 +293,7 @@ func (f *Folder) Commit() error {
 
 func (f *Folder) Close() error {
 	f.stop()
-	f.keepers.Wait()
+	f.chores.Wait()
 	return errors.Join(f.journal.Close(), f.lock.Close())
 }
 

@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -228,6 +229,57 @@ func TestReplayKeepsTheOriginalTimes(t *testing.T) {
 			t.Errorf("an expired filter gives %v", err)
 		}
 	})
+}
+
+// beforeStep is t as it was read from a wall clock that has since been set ahead by step.
+// Package time cannot move one of a Time's two readings without the other.
+func beforeStep(t time.Time, step time.Duration) time.Time {
+	t = t.Add(-step)
+	monotonic := reflect.ValueOf(&t).Elem().FieldByName("ext").Addr().UnsafePointer()
+	*(*time.Duration)(monotonic) += step
+	return t
+}
+
+func TestAStepOfTheWallClockAgesNothing(t *testing.T) {
+	t.Parallel()
+	const step = 365 * 24 * time.Hour
+	for name, c := range map[string]struct {
+		window, life time.Duration
+		snapshot     bool
+	}{
+		"a window":     {window: time.Hour, snapshot: true},
+		"an expiry":    {life: time.Hour, snapshot: true},
+		"no time kept": {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := open(t, t.TempDir())
+			o.folder.stop()
+			o.folder.chores.Wait()
+			o.create("f", stage.Config{Capacity: 100, Rate: exact, Window: c.window}, false)
+			o.add("f", "a")
+			if c.life != 0 {
+				at := time.Now().Add(c.life)
+				must(0, o.Expire(ctx, "f", at))
+				o.folder.lookUp("f").expires.Store(new(beforeStep(at, step)))
+			}
+			o.folder.dated = beforeStep(o.folder.dated, step)
+			must(0, errors.Join(o.folder.dropExpired(), o.folder.snapshotIfDue(ctx)))
+			if taken := o.folder.journal.Size() == 0; taken != c.snapshot {
+				t.Errorf("a snapshot was taken: %v", taken)
+			}
+			o.add("f", "b")
+			if must(0, o.folder.snapshotIfDue(ctx)); o.folder.journal.Size() == 0 {
+				t.Error("one step brought a second snapshot")
+			}
+			for _, when := range []string{"before", "after"} {
+				o.answers("f", true, "a", "b")
+				if left := time.Until(must(o.Status(ctx, "f")).Expires); c.life != 0 && (left < c.life/2 || left > c.life) {
+					t.Errorf("%s a restart it has %v left", when, left)
+				}
+				o = o.crash()
+			}
+		})
+	}
 }
 
 func TestSnapshotsBoundTheFolder(t *testing.T) {

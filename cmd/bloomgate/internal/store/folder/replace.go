@@ -18,6 +18,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
@@ -60,18 +61,33 @@ func (r *replacement) collect(keys []string) {
 	}
 }
 
+// end lets go of the keys. An add that had found the replacement may still come.
+func (r *replacement) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keys, r.err = nil, context.Canceled
+	r.room.End()
+}
+
 func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) (info bloomgate.Info, err error) {
-	meanwhile, old, err := f.beginReplacement(name)
-	if err != nil {
-		return info, err
+	meanwhile := &replacement{room: f.options.Memory.Lease()}
+	if _, busy := f.replacing.LoadOrStore(name, meanwhile); busy {
+		return info, store.ErrBusy
 	}
-	defer f.endReplacement(name, meanwhile)
-	var kept *stage.Spec
-	if old.Filter != nil {
-		if kept = new(old.Spec()); kept.Rate == 0 {
-			if kept = nil; r.Whole == nil && r.Recipe.Scheme == nil {
-				return info, store.Invalid(errors.New("the filter is damaged and its settings are lost with it; give them all again, scheme included"))
-			}
+	defer meanwhile.end()
+	defer f.replacing.Delete(name)
+	var (
+		old  store.Old
+		kept *stage.Spec
+	)
+	// Status waits for an add that is running, so each add is either told of here or collected.
+	if e := f.lookUp(name); e != nil {
+		switch status, err := e.Status(ctx); {
+		case err != nil: // it has gone
+		case status.Problem == nil:
+			old, kept = store.Old{Filter: e, Added: status.Added}, &status.Spec
+		case r.Whole == nil && r.Recipe.Scheme == nil:
+			return info, store.Invalid(errors.New("the filter is damaged and its settings are lost with it; give them all again, scheme included"))
 		}
 	}
 	spec, err := r.Spec(kept)
@@ -113,53 +129,15 @@ func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) 
 	return info, nil
 }
 
-func (f *Folder) beginReplacement(name string) (r *replacement, old store.Old, err error) {
-	f.mu.Lock()
-	if f.replacing[name] != nil {
-		f.mu.Unlock()
-		return nil, old, store.ErrBusy
-	}
-	r = &replacement{room: f.options.Memory.Lease()}
-	f.replacing[name] = r // for an entry that is made from now on
-	e := f.entries[name]
-	f.mu.Unlock()
-	if e != nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.replacement = r
-		if c := e.current(); c != dropped {
-			old = store.Old{Filter: e, Added: e.added && c.fault == nil}
-		}
-	}
-	return r, old, nil
-}
-
-func (f *Folder) endReplacement(name string, r *replacement) {
-	f.mu.Lock()
-	delete(f.replacing, name)
-	e := f.entries[name]
-	f.mu.Unlock()
-	if e != nil {
-		e.mu.Lock()
-		if e.replacement == r {
-			e.replacement = nil
-		}
-		e.mu.Unlock()
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.room.End()
-}
-
 // switchTo makes c a filter's content. The keys that were added meanwhile go in the same
 // record, so no crash leaves the new content without them.
 func (f *Folder) switchTo(name string, c *content, id string, items uint64, meanwhile *replacement, room *quota.Lease) (number uint64, err error) {
-	e := f.lookUp(name)
+	e, err := f.live(name)
 	isNew := e == nil
-	if isNew {
-		e = f.newEntry(name)
-	} else if err := f.dropIfExpired(e); err != nil {
+	if err != nil {
 		return 0, err
+	} else if isNew {
+		e = f.newEntry(name)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -179,11 +157,7 @@ func (f *Folder) switchTo(name string, c *content, id string, items uint64, mean
 	if err := room.AtLeast(c.demand(len(batch.Digests))); err != nil {
 		return 0, err
 	}
-	for _, added := range c.Core.AddBatch(nil, &batch) {
-		if added {
-			items++
-		}
-	}
+	items += uint64(block.CountTrue(c.Core.AddBatch(nil, &batch)))
 	record := append(keysChange{time.Now().UnixNano(), items}.append(startRecord(nil, recordReplace, name)), id...)
 	record = c.Speller().Hasher.AppendDigests(record, batch.Digests)
 	if isNew {

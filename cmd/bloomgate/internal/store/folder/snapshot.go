@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,23 +54,19 @@ func (f *Folder) snapshotIfDue(ctx context.Context) error {
 	f.mu.RLock()
 	garbage := f.garbage
 	f.mu.RUnlock()
-	// A replay would take a step of the wall clock for time that passed, and age keys by it.
-	stepped := time.Duration(time.Now().UnixNano()-f.steady()).Abs() > time.Second && slices.ContainsFunc(f.all(), (*entry).windowed)
-	if !stepped && uint64(f.journal.Size())+garbage <= max(f.options.JournalBytes, f.options.Memory.Used()) {
-		return nil
+	// A start would take a step of the wall clock for time that passed, and age keys and filters by it.
+	now := time.Now()
+	stepped := stepSince(f.dated) != 0 && slices.ContainsFunc(f.all(), (*entry).timed)
+	if stepped || uint64(f.journal.Size())+garbage > max(f.options.JournalBytes, f.options.Memory.Used()) {
+		if err := f.takeSnapshot(ctx); err != nil {
+			return err
+		}
 	}
-	steady := memfilter.SystemClock()
-	err := f.takeSnapshot(ctx)
-	if err == nil {
-		f.steady = steady
-	}
-	return err
+	f.dated = now
+	return nil
 }
 
-func (e *entry) windowed() bool {
-	c := e.content.Load()
-	return c.fault == nil && c.Core.Spec().Window != 0
-}
+func (e *entry) timed() bool { return e.Spec().Window != 0 || e.expires.Load() != nil }
 
 func (f *Folder) takeSnapshot(ctx context.Context) error {
 	start := time.Now()
@@ -77,7 +74,7 @@ func (f *Folder) takeSnapshot(ctx context.Context) error {
 		return err
 	}
 	f.mu.RLock()
-	s, garbage := &snapshot{ctx: ctx, from: f.journal.Next(), entries: f.allLocked(), sync: f.journal.Sync}, f.garbage
+	s, garbage := &snapshot{ctx: ctx, from: f.journal.Next(), entries: slices.Collect(maps.Values(f.entries)), sync: f.journal.Sync}, f.garbage
 	f.mu.RUnlock()
 	if err := atomicfile.Write(f.snapshotPath(), s); err != nil {
 		return err
@@ -142,7 +139,7 @@ func (e *entry) save(ctx context.Context, w io.Writer) (line indexLine, err erro
 	unlock := sync.OnceFunc(e.mu.Unlock)
 	defer unlock()
 	c := e.content.Load()
-	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: e.expiry(), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
+	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: unixMillis(e.expiry()), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
 	if c.fault == nil {
 		line.Length, err = c.Core.WriteTo(writerFunc(func(p []byte) (int, error) {
 			if !c.settings.Spec.Counting {
