@@ -130,13 +130,15 @@ func TestBadRequestsSayWhyAndChangeNothing(t *testing.T) {
 }
 
 func TestAReplacementLosesNoKeyUnasked(t *testing.T) {
-	inBothStores(t, func(_ *testing.T, s *running) {
+	inBothStores(t, func(t *testing.T, s *running) {
 		const keys, file = "PUT /v1/filters/f/keys", "PUT /v1/filters/f/file"
 		s.expect("PUT /v1/filters/small/keys?rate=1e-9", "k0\n", 200)
 		s.expect(keys+"?rate=1e-9", lines("k", 100), 200)
 		small, backup := s.expect("GET /v1/filters/small/file", "", 200), s.expect("GET /v1/filters/f/file", "", 200)
 		s.expect(keys, "", 409, "shrunk", "max_shrink=1")
-		s.expect(keys, lines("k", 40), 409, "shrunk")
+		if reply := s.expect(keys, lines("k", 40), 409, "shrunk"); strings.Contains(reply, "rebuilding") {
+			t.Errorf("a refusal reads as a failure: %s", reply)
+		}
 		s.expect(file, small, 409, "shrunk")
 		s.expect(keys+"?max_shrink=2", "k0\n", 400, "share")
 		s.expect("PUT /v1/filters/new/keys?capacity=100", "", 409, "no keys")

@@ -103,3 +103,10 @@ func TestAFilterThatIsMadeAgainTakesNewKeysForNew(t *testing.T) {
 		})
 	}
 }
+
+func TestAListMakesAFilterThatAnotherServerDropped(t *testing.T) {
+	t.Parallel()
+	_, a, b := twoServers(t, autoCreate)
+	a.dial().play("DEL f => :1")
+	b.expect("POST /v1/filters/f/add-lines", "a\n", 200, `"added":1`)
+}

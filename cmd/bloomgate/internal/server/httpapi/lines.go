@@ -119,15 +119,17 @@ func (c *call) sayWhatWasSkipped(l *list) {
 	c.w.Header().Set("Bloomgate-Skipped-Sheets", strconv.FormatInt(c.skippedSheets.Load(), 10))
 }
 
-// start opens a list for an operation, which it first tries on no keys, and finds how the filter spells them now.
+// start opens a list for an operation, and finds how the filter spells keys now.
 func (c *call) start(query *settings, run operation) (l *list, speller spell.Speller, err error) {
 	if l, err = c.openList(query); err != nil {
 		return nil, speller, err
 	}
-	if _, err := run(new(feed.Batch)); err != nil {
-		return nil, speller, err
-	}
 	status, err := c.Store.Status(c.ctx, c.name)
+	if err != nil || status.Problem != nil {
+		if _, err = run(new(feed.Batch)); err == nil { // an add may make the filter
+			status, err = c.Store.Status(c.ctx, c.name)
+		}
+	}
 	if err == nil {
 		speller, err = status.Spec.Speller()
 	}

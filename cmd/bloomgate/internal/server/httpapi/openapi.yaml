@@ -169,6 +169,8 @@ paths:
         The switch is one step, and a failure changes nothing. Keys that are added during the request are kept.
         Settings that are left out are the old filter's, capacity aside.
         A list that is empty or has shrunk is refused, as is one for a filter that has taken adds.
+        Before it reads framed keys, the server sends a 100 Continue with the header Bloomgate-Keeping-Adds:
+        a scan of a database that begins after that misses no key.
       parameters:
         - $ref: "#/components/parameters/max_shrink"
         - $ref: "#/components/parameters/shed"
