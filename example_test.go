@@ -113,6 +113,7 @@ func ExampleMemorySet_Rebuild() {
 
 	err = names.Rebuild(ctx, bloomgate.Rebuild{
 		Capacity: 5000,
+		Settle:   -1, // no writer has a row that is yet to be committed
 		Keys: func(_ context.Context, add func(keys ...string) error) error {
 			return add("ada", "grace") // in a real program, a scan of the table
 		},

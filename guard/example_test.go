@@ -44,7 +44,7 @@ func Example() {
 	users, err := guard.New(ctx, set, db.load, guard.Options[string]{
 		Keys:             db.keys,
 		AllWritesGuarded: true, // nothing else writes to the table
-		WriteTimeout:     time.Second,
+		WriteTimeout:     500 * time.Millisecond,
 	})
 	if err != nil {
 		log.Fatal(err)

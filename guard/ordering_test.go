@@ -27,6 +27,7 @@ func inEveryScene(t *testing.T, opts options, test func(*testing.T, scene)) {
 	if opts.WriteTimeout == 0 {
 		opts.WriteTimeout = time.Hour
 	}
+	server := testenv.Redis(t)
 	for _, change := range []struct{ name, old, next string }{
 		{"insert", absent, "new"}, {"update", "old", "new"}, {"delete", "old", absent},
 	} {
@@ -41,7 +42,6 @@ func inEveryScene(t *testing.T, opts options, test func(*testing.T, scene)) {
 					s.reader = ready(t, set, s.db, opts)
 					s.writer = s.reader
 				} else {
-					server := testenv.Redis(t)
 					s.reader, s.writer = onRedisCache(t, server, set, s.db, opts), onRedisCache(t, server, set, s.db, opts)
 				}
 				test(t, s)
@@ -54,7 +54,7 @@ func onRedisCache(t *testing.T, server *testenv.RedisServer, set bloomgate.Set, 
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, MaxRetries: -1, DialerRetries: 1})
 	t.Cleanup(func() { _ = client.Close() })
 	opts.MaxWait = time.Minute
-	opts.Cache = rediscache.New[string](client, "rows", rediscache.Options{})
+	opts.Cache = rediscache.New[string](client, t.Name(), rediscache.Options{})
 	return ready(t, set, db, opts)
 }
 

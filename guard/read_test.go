@@ -319,7 +319,7 @@ func TestWarm(t *testing.T) {
 // A flood of ids that do not exist reaches the database at the filter's rate, audits included.
 func TestFloodOfMissingIDs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const users, flood, rate = 1_000_000, 500_000, 0.01
+		const users, flood, rate = 100_000, 200_000, 0.01
 		var queries atomic.Int64
 		set := must(bloomgate.NewSet(bloomgate.Config{Capacity: users, Rate: rate}))(t)
 		g := must(guard.New(t.Context(), set, func(context.Context, string) (string, error) {

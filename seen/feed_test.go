@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -116,4 +117,28 @@ func TestMemoryLevelsOffAsReadersExpire(t *testing.T) {
 			t.Errorf("memory went from %d to %d bytes with %d live readers", first, last, readersADay)
 		}
 	})
+}
+
+// This measures over many readers, since one small filter's rate is a matter of luck.
+func TestFeedKeepsItsRate(t *testing.T) {
+	feed := must(seen.NewFeed(seen.FeedOptions{Rate: 0.01}))
+	const readers, strangers = 20, 5000
+	for _, held := range []int{256, 1024, 3000, 4096} { // all but 3000 fill a stage
+		hidden := 0
+		for r := range readers {
+			reader, first := strconv.Itoa(held)+"/"+strconv.Itoa(r), r*100_000
+			for page := range slices.Chunk(feedtest.Articles(first, first+held), 250) {
+				feedtest.Check(t, feed.Mark(t.Context(), reader, page...))
+			}
+			feedtest.Want(t)(feed.Unseen(t.Context(), reader, feedtest.Articles(first, first+held)...))
+			unseen, err := feed.Unseen(t.Context(), reader, feedtest.Articles(first+held, first+held+strangers)...)
+			feedtest.Check(t, err)
+			hidden += strangers - len(unseen)
+		}
+		rate := float64(hidden) / (readers * strangers)
+		t.Logf("%d articles: rate %.3f%%", held, 100*rate)
+		if rate > 0.01 {
+			t.Errorf("readers of %d articles have a rate of %v, over 0.01", held, rate)
+		}
+	}
 }

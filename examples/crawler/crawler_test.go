@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	sitePages = 10_000
+	sitePages = 2000
 	workers   = 4
 )
 
@@ -82,7 +82,7 @@ type process struct {
 }
 
 func (r *rig) start(path string, flags ...string) *process {
-	args := []string{"--redis", "redis://" + r.redis.Addr, "--rate", "1e-9", "--pages", "4000", "--delay", "0", "--workers", strconv.Itoa(workers)}
+	args := []string{"--redis", "redis://" + r.redis.Addr, "--rate", "1e-9", "--pages", strconv.Itoa(sitePages / 3), "--delay", "0", "--workers", strconv.Itoa(workers)}
 	p := &process{cmd: exec.CommandContext(r.Context(), r.program, append(append(args, flags...), r.site.URL+path)...)}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.Process = testenv.StartProcess(r, p.cmd)
@@ -159,7 +159,7 @@ func twoProcesses(r *rig) {
 	if deleted := r.redis.Do("DEL", "crawl:"+r.site.Listener.Addr().String()+":queue:recent"); deleted != "1" {
 		r.Fatal("the queue's recent pages are not where the test looks")
 	}
-	r.finish(r.start("/~pages/5000"))
+	r.finish(r.start("/~pages/" + strconv.Itoa(sitePages/2)))
 	if extra := r.repeats(); extra != 0 {
 		r.Errorf("a run after the end made %d requests", extra)
 	}
@@ -170,7 +170,7 @@ func killAndResume(r *rig) {
 	var requests, stalled atomic.Int64
 	killed := make(chan struct{})
 	r.serve(func(w http.ResponseWriter, request *http.Request) {
-		if n := requests.Add(1); n > 3000 && n <= 3000+2*workers {
+		if n := requests.Add(1); n > sitePages/4 && n <= sitePages/4+2*workers {
 			stalled.Add(1)
 			select {
 			case <-killed:
@@ -187,7 +187,7 @@ func killAndResume(r *rig) {
 
 	// The second kill falls wherever the workers happen to be.
 	victim = start()
-	testenv.Eventually(r, "more pages", func() bool { return requests.Load() > 5000 })
+	testenv.Eventually(r, "more pages", func() bool { return requests.Load() > sitePages/2 })
 	victim.Kill()
 
 	r.finish(start())

@@ -27,7 +27,8 @@ func newBlockedNumbers(ctx context.Context, s *shop) (*blockedNumbers, error) {
 	}
 	b := &blockedNumbers{db: s.db, lost: make(chan struct{}, 1), done: make(chan struct{})}
 	// The table confirms each "maybe", so a false positive blocks nobody.
-	b.list, err = blocklist.New(ctx, set, blocklist.Options{Confirm: b.confirm, MaxShrink: 1})
+	// A report is stored before it is added, so a reload has no writer to wait for.
+	b.list, err = blocklist.New(ctx, set, blocklist.Options{Confirm: b.confirm, MaxShrink: 1, Settle: -1})
 	if err != nil {
 		return nil, err
 	}

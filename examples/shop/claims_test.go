@@ -12,7 +12,7 @@ import (
 func TestClaims(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	db, err := openShards(ctx, engines["SQLite"](t))
+	db, err := openShards(ctx, sqliteShards(t))
 	check(t, err)
 	defer db.close()
 	s, err := newShop(ctx, db, config{capacity: 100, writeTimeout: time.Minute})

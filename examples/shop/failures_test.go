@@ -15,68 +15,62 @@ import (
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
-var rounds = flag.Int("rounds", 1, "how often TestFailures goes through its failures")
+var rounds = flag.Int("rounds", 1, "how often testFailures goes through its failures")
 
-// TestFailures runs two processes under sign-ups and changes of number while things break.
-func TestFailures(t *testing.T) {
-	t.Parallel()
-	for _, engine := range []string{"PostgreSQL", "MariaDB"} {
-		t.Run(engine, func(t *testing.T) {
-			t.Parallel()
-			urls, redis := engines[engine](t), testenv.Redis(t)
-			db, err := openShards(t.Context(), urls)
-			check(t, err)
-			defer db.close()
-			flags := append(dbFlags(urls), "--redis", "redis://"+redis.Addr, "--capacity", "20000", "--write-timeout", "500ms")
-			c := &crowd{t: t, db: db}
-			c.shops[0].Store(startShop(t, flags...))
-			c.shops[1].Store(startShop(t, append(flags, "--rebuild-every", "1500ms")...))
-			stop := c.start()
-			defer stop()
-			c.recovers()
-			testenv.Eventually(t, "a number to be blocked", func() bool { return c.shops[0].Load().block("95588").status == http.StatusCreated })
+// testFailures runs two processes under sign-ups and changes of number while things break.
+func testFailures(t *testing.T, urls []string) {
+	redis := testenv.Redis(t)
+	db, err := openShards(t.Context(), urls)
+	check(t, err)
+	defer db.close()
+	flags := append(dbFlags(urls), "--redis", "redis://"+redis.Addr, "--capacity", "20000", "--write-timeout", "500ms")
+	c := &crowd{t: t, db: db}
+	c.shops[0].Store(startShop(t, flags...))
+	c.shops[1].Store(startShop(t, append(flags, "--rebuild-every", "1500ms")...))
+	stop := c.start()
+	defer stop()
+	c.recovers()
+	testenv.Eventually(t, "a number to be blocked", func() bool { return c.shops[0].Load().block("95588").status == http.StatusCreated })
 
-			for range *rounds {
-				t.Log("a scheduled rebuild")
-				rebuilds := func() uint64 {
-					stats := c.shops[1].Load().get("/stats")
-					return min(stats.Users.Rebuilds, stats.Phones.Rebuilds)
-				}
-				before := rebuilds()
-				testenv.Eventually(t, "a rebuild", func() bool { return rebuilds() > before })
-				c.recovers()
+	for range *rounds {
+		t.Log("a scheduled rebuild")
+		rebuilds := func() uint64 {
+			stats := c.shops[1].Load().get("/stats")
+			return min(stats.Users.Rebuilds, stats.Phones.Rebuilds)
+		}
+		before := rebuilds()
+		testenv.Eventually(t, "a rebuild", func() bool { return rebuilds() > before })
+		c.recovers()
 
-				t.Log("a killed process")
-				c.shops[0].Load().Kill()
-				c.awaits("writes", &c.writes, 20)
-				c.shops[0].Store(startShop(t, flags...))
-				c.recovers()
+		t.Log("a killed process")
+		c.shops[0].Load().Kill()
+		c.awaits("writes", &c.writes, 20)
+		c.shops[0].Store(startShop(t, flags...))
+		c.recovers()
 
-				t.Log("FLUSHALL")
-				redis.Do("FLUSHALL")
-				c.recovers()
+		t.Log("FLUSHALL")
+		redis.Do("FLUSHALL")
+		c.recovers()
 
-				t.Log("an outage, after which Redis is back at an older snapshot")
-				redis.Do("SAVE")
-				c.awaits("writes", &c.writes, 20)
-				redis.Kill()
-				c.awaits("reads without Redis", &c.reads, 50)
-				redis.Restart()
-				c.recovers()
-			}
-
-			// From here on no schedule can hide a process that does not mend the filters itself.
-			t.Log("the process that rebuilds is killed, and all is flushed")
-			c.shops[1].Load().Kill()
-			redis.Do("FLUSHALL")
-			c.shops[0].Load().awaitFiltering(t)
-			c.shops[1].Store(startShop(t, flags...))
-			c.recovers()
-			stop()
-			c.compareWithShards()
-			t.Logf("%d writes, %d refused as taken, %d reads", c.writes.Load(), c.conflicts.Load(), c.reads.Load())
-		})
+		t.Log("an outage, after which Redis is back at an older snapshot")
+		redis.Do("SAVE")
+		c.awaits("writes", &c.writes, 20)
+		redis.Kill()
+		c.awaits("reads without Redis", &c.reads, 50)
+		redis.Restart()
+		c.recovers()
 	}
+
+	// From here on no schedule can hide a process that does not mend the filters itself.
+	t.Log("the process that rebuilds is killed, and all is flushed")
+	c.shops[1].Load().Kill()
+	redis.Do("FLUSHALL")
+	c.shops[0].Load().awaitFiltering(t)
+	c.shops[1].Store(startShop(t, flags...))
+	c.recovers()
+	stop()
+	c.compareWithShards()
+	t.Logf("%d writes, %d refused as taken, %d reads", c.writes.Load(), c.conflicts.Load(), c.reads.Load())
 }
 
 // contested is how many numbers the crowd fights over, beside those that each sign-up brings.

@@ -27,13 +27,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// engines makes four empty shards on each kind of database.
-var engines = map[string]func(*testing.T) []string{
-	"SQLite": func(t *testing.T) []string {
-		return fourOf(func() string { return filepath.Join(t.TempDir(), "a shard?.db") })
-	},
-	"PostgreSQL": func(t *testing.T) []string { return shardsOn(t, testenv.Postgres(t)) },
-	"MariaDB":    func(t *testing.T) []string { return shardsOn(t, testenv.MariaDB(t)) },
+func sqliteShards(t *testing.T) []string {
+	return fourOf(func() string { return filepath.Join(t.TempDir(), "a shard?.db") })
 }
 
 func shardsOn(t *testing.T, server *testenv.SQLServer) []string {

@@ -21,16 +21,26 @@ func TestWithNothingInstalled(t *testing.T) {
 
 func TestTwoProcessesOnRedis(t *testing.T) {
 	t.Parallel()
-	for name, shards := range engines {
+	t.Run("SQLite", func(t *testing.T) {
+		t.Parallel()
+		testTwoProcesses(t, sqliteShards(t))
+	})
+	for name, start := range map[string]func(testing.TB) *testenv.SQLServer{"PostgreSQL": testenv.Postgres, "MariaDB": testenv.MariaDB} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			flags := append(dbFlags(shards(t)), "--redis", "redis://"+testenv.Redis(t).Addr)
-			a, b := startShop(t, flags...), startShop(t, flags...)
-			a.awaitFiltering(t)
-			b.awaitFiltering(t)
-			testRoutes(t, a, b)
+			server := start(t)
+			t.Run("routes", func(t *testing.T) { testTwoProcesses(t, shardsOn(t, server)) })
+			t.Run("failures", func(t *testing.T) { testFailures(t, shardsOn(t, server)) })
 		})
 	}
+}
+
+func testTwoProcesses(t *testing.T, urls []string) {
+	flags := append(dbFlags(urls), "--redis", "redis://"+testenv.Redis(t).Addr, "--capacity", "20000")
+	a, b := startShop(t, flags...), startShop(t, flags...)
+	a.awaitFiltering(t)
+	b.awaitFiltering(t)
+	testRoutes(t, a, b)
 }
 
 // testRoutes expects b to see at once whatever is done through a.
@@ -149,7 +159,7 @@ func testRoutes(t *testing.T, a, b *process) {
 
 func TestRestartFillsFiltersFromTheShards(t *testing.T) {
 	t.Parallel()
-	flags := dbFlags(engines["SQLite"](t))
+	flags := dbFlags(sqliteShards(t))
 	p := startShop(t, flags...)
 	var ids []int64
 	for n := range 20 {
@@ -177,7 +187,7 @@ func TestBadFlags(t *testing.T) {
 		"--redis needs --db": {"--redis", "x"},
 		"is not a flag":      {"serve"},
 		"postgres:// or":     dbFlags(fourOf(func() string { return "oracle://" })),
-		"--redis must look":  append(dbFlags(engines["SQLite"](t)), "--redis", "no URL"),
+		"--redis must look":  append(dbFlags(sqliteShards(t)), "--redis", "no URL"),
 	} {
 		if out, err := command(t, flags...).CombinedOutput(); err == nil || !strings.Contains(string(out), mention) {
 			t.Errorf("%v: got %v and %q, want a failure that mentions %q", flags, err, out, mention)

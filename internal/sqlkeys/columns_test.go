@@ -31,7 +31,7 @@ func postgresColumns(t *testing.T, server *testenv.SQLServer) {
 		"CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
 		"CREATE COLLATION any_accent (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
 		"CREATE COLLATION any_hyphen (provider = icu, locale = 'und-u-ka-shifted', deterministic = false)")
-	checkColumns(t, db, []columnCase{
+	checkColumns(t, db, db, []columnCase{
 		{column: "text", value: "'Ada'", ask: "Ada"},
 		{column: `varchar(9) COLLATE "und-x-icu"`, value: "'Ada'", ask: "Ada"},
 		{column: "mood", value: "'Calm'", ask: "Calm"},
@@ -62,7 +62,10 @@ func postgresColumns(t *testing.T, server *testenv.SQLServer) {
 }
 
 func mySQLColumns(t *testing.T, server *testenv.SQLServer) {
-	checkColumns(t, open(t, server), []columnCase{
+	database := server.NewDatabase(t)
+	owner := connect(t, database, "test")
+	run(t, owner, "CREATE USER reader", "GRANT SELECT ON * TO reader") // with PROCESS, each scan would wait for InnoDB's list
+	checkColumns(t, owner, connect(t, database, "reader"), []columnCase{
 		{column: "VARCHAR(9)", value: "'Ada'", ask: "ada", refusal: "COLLATE utf8mb4_bin"},
 		{column: "TEXT", value: "'Adá'", scheme: normalize.Text, ask: "ada", refusal: "accents"},
 		{column: "ENUM('Calm')", value: "'Calm'", ask: "calm", refusal: "letter case"},
@@ -98,16 +101,16 @@ func mySQLColumns(t *testing.T, server *testenv.SQLServer) {
 	})
 }
 
-func checkColumns(t *testing.T, db *sql.DB, cases []columnCase) {
+func checkColumns(t *testing.T, owner, reader *sql.DB, cases []columnCase) {
 	for i, c := range cases {
 		t.Run(fmt.Sprint(c.column, " ", c.selects, " as ", cmp.Or(c.scheme, "raw")), func(t *testing.T) {
 			table := fmt.Sprint("t", i)
-			run(t, db, "CREATE TABLE "+table+" (k "+c.column+")", "INSERT INTO "+table+" VALUES ("+c.value+")")
+			run(t, owner, "CREATE TABLE "+table+" (k "+c.column+")", "INSERT INTO "+table+" VALUES ("+c.value+")")
 			set, err := bloomgate.NewSet(bloomgate.Config{Capacity: 100, Rate: 1e-9, Scheme: c.scheme})
 			if err != nil {
 				t.Fatal(err)
 			}
-			err = set.Rebuild(t.Context(), bloomgate.Rebuild{Keys: sqlkeys.Source("SELECT "+cmp.Or(c.selects, "k")+" FROM "+table, db)})
+			err = set.Rebuild(t.Context(), bloomgate.Rebuild{Keys: sqlkeys.Source("SELECT "+cmp.Or(c.selects, "k")+" FROM "+table, reader)})
 			maybe, _ := set.Has(t.Context(), c.ask)
 			if c.refusal != "" {
 				wantError(t, err, c.refusal)

@@ -58,10 +58,6 @@ func Run(t *testing.T, open Open) {
 			test(t, a, b)
 		})
 	}
-	t.Run("rate", func(t *testing.T) {
-		feed, _ := open(t, seen.FeedOptions{Rate: 0.01})
-		rate(t, feed)
-	})
 }
 
 func take(t *testing.T, a, b *seen.Feed) {
@@ -133,28 +129,5 @@ func concurrentPages(t *testing.T, a, b *seen.Feed) {
 	all := slices.Sorted(slices.Values(slices.Concat(shown[:]...)))
 	if !slices.Equal(all, slices.Sorted(slices.Values(candidates))) {
 		t.Errorf("pages hold %d articles, %d distinct; want each of %d once", len(all), len(slices.Compact(all)), len(candidates))
-	}
-}
-
-// rate measures over many readers, since one small filter's rate is a matter of luck.
-func rate(t *testing.T, feed *seen.Feed) {
-	const readers, strangers = 20, 5000
-	for _, held := range []int{256, 1024, 3000, 4096} { // all but 3000 fill a stage
-		hidden := 0
-		for r := range readers {
-			reader, first := strconv.Itoa(held)+"/"+strconv.Itoa(r), r*100_000
-			for page := range slices.Chunk(Articles(first, first+held), 250) {
-				Check(t, feed.Mark(t.Context(), reader, page...))
-			}
-			Want(t)(feed.Unseen(t.Context(), reader, Articles(first, first+held)...))
-			unseen, err := feed.Unseen(t.Context(), reader, Articles(first+held, first+held+strangers)...)
-			Check(t, err)
-			hidden += strangers - len(unseen)
-		}
-		rate := float64(hidden) / (readers * strangers)
-		t.Logf("%d articles: rate %.3f%%", held, 100*rate)
-		if rate > 0.01 {
-			t.Errorf("readers of %d articles have a rate of %v, over 0.01", held, rate)
-		}
 	}
 }
