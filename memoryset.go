@@ -7,11 +7,11 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // MemorySet is a [Set], [Remover] and [Rebuilder] in this process. Unlike a [Filter] it can
@@ -157,8 +157,10 @@ func (s *MemorySet) Rebuild(ctx context.Context, r Rebuild) error {
 	s.route(old, next)
 	result := old
 	defer func() { s.route(result, nil) }()
-	r.Settle = s.lastAdd.wait(r.Settle)
-	if err := fill(ctx, next, r); err != nil {
+	if err := wait.For(ctx, s.lastAdd.remaining(r.Settle)); err != nil {
+		return fmt.Errorf("rebuilding: %w", err)
+	}
+	if err := next.speller.Pour(ctx, r.Keys, func(b *spell.Batch) { next.core.AddBatch(nil, b) }); err != nil {
 		return fmt.Errorf("rebuilding: %w", err)
 	}
 	result = next
@@ -182,13 +184,4 @@ func (s *MemorySet) route(current, next *view) {
 	defer s.writing.Unlock()
 	s.current.Store(current)
 	s.next = next
-}
-
-func fill(ctx context.Context, next *view, r Rebuild) error {
-	select {
-	case <-time.After(r.Settle):
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return next.speller.Pour(ctx, r.Keys, func(b *spell.Batch) { next.core.AddBatch(nil, b) })
 }

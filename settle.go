@@ -4,10 +4,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-)
 
-// defaultSettle is what a zero [Rebuild.Settle] stands for.
-const defaultSettle = 10 * time.Second
+	"github.com/bloomgate/bloomgate/internal/wait"
+)
 
 // lastAdd knows when a set was last added to, erring late by up to a tenth of a second. A timer
 // reads the clock, so that an add costs one load and writes to no shared memory.
@@ -29,15 +28,15 @@ func (l *lastAdd) note() {
 	})
 }
 
-// wait is how long a rebuild that begins now waits before it reads its keys.
-func (l *lastAdd) wait(settle time.Duration) time.Duration {
+// remaining is how long a rebuild that begins now waits before it reads its keys.
+func (l *lastAdd) remaining(settle time.Duration) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case settle != 0:
 		return settle
 	case l.recent.Load():
-		return defaultSettle
+		return wait.Settle
 	}
-	return defaultSettle - time.Since(l.at)
+	return wait.Settle - time.Since(l.at)
 }

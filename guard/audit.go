@@ -47,8 +47,23 @@ func (g *Guard[V]) audit(ctx context.Context, entries []*cache.Entry[V]) error {
 	} // a sample that fails leaves the filter's answer standing
 	for _, e := range entries {
 		if e.Found {
-			g.filter.refute(ctx, e.Asked)
+			g.wrongNo(ctx, e.Asked)
 		}
 	}
 	return nil
+}
+
+// wrongNo is told of a key that the filter denied and the database then had.
+func (g *Guard[V]) wrongNo(ctx context.Context, key string) {
+	// The filter says "no", a write adds the key and commits, and the audit finds the row: that
+	// "no" was true when it was given. Such a key is in the filter by now.
+	if maybe, err := g.filter.lookUp(ctx, []string{key}); err == nil && maybe[0] {
+		return
+	}
+	g.counters.wrongNo.Add(1)
+	g.opts.Logger.Error("guard: the filter lacks a key that the database has, so it is set aside until it is rebuilt; " +
+		"look for a writer that bypasses Guard.Write, or a collation looser than the filter's scheme")
+	g.filter.distrust()
+	// Other processes still trust the filter. The rebuild makes up for a failure.
+	_, _ = ask(ctx, g.filter.breaker, func(ctx context.Context) ([]bool, error) { return g.filter.set.Add(ctx, key) })
 }

@@ -16,16 +16,18 @@ import (
 const breakerPause = 100 * time.Millisecond
 
 var (
-	errSlow     = errors.New("it did not answer within Options.MaxWait")
-	errPassedBy = errors.New("it is failing")
+	errSlow        = errors.New("it did not answer within Options.MaxWait")
+	errBreakerOpen = errors.New("it is failing")
 )
 
 // breaker keeps reads from waiting for a filter or a cache that is slow or down.
 type breaker struct {
-	name    string
-	outlook string // ends the warning
-	log     *slog.Logger
-	failed  func(error) // hears of each call that fails
+	name   string
+	advice string // ends the warning
+	log    *slog.Logger
+
+	failures *atomic.Uint64
+	wake     chan<- struct{} // hears of each failure, unless it is nil
 
 	maxWait time.Duration // of a reader
 	timeout time.Duration // of a call, which goes on without its reader, so that a slow dial can end
@@ -40,7 +42,7 @@ func ask[T any](ctx context.Context, b *breaker, call func(context.Context) (T, 
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(b.timeout, b.maxWait))
 		defer cancel()
 		slow := time.AfterFunc(b.maxWait, func() { b.note(errSlow) })
-		result, err := recovering(func() (T, error) { return call(ctx) })
+		result, err := recovering("the call", func() (T, error) { return call(ctx) })
 		if slow.Stop() || err != nil {
 			b.note(err)
 		}
@@ -50,7 +52,7 @@ func ask[T any](ctx context.Context, b *breaker, call func(context.Context) (T, 
 		if now := time.Now(); !now.Before(*at) && b.retryAt.CompareAndSwap(at, new(now.Add(breakerPause))) {
 			go func() { _, _ = watched() }() // to learn whether it is back, at no cost to this reader
 		}
-		return result, errPassedBy
+		return result, errBreakerOpen
 	}
 	wait := b.maxWait
 	if deadline, ok := ctx.Deadline(); ok {
@@ -71,7 +73,7 @@ func await[T any](ctx context.Context, call func() (T, error)) (none T, _ error)
 	)
 	go func() {
 		defer close(done)
-		result, err = recovering(call)
+		result, err = recovering("the call", call)
 	}()
 	select {
 	case <-done:
@@ -82,10 +84,10 @@ func await[T any](ctx context.Context, call func() (T, error)) (none T, _ error)
 }
 
 // recovering is for the user's code on a goroutine of the guard's, where no server could recover its panic.
-func recovering[T any](call func() (T, error)) (result T, err error) {
+func recovering[T any](what string, call func() (T, error)) (result T, err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			err = fmt.Errorf("%s panicked: %v\n%s", what, p, debug.Stack())
 		}
 	}()
 	return call()
@@ -95,22 +97,36 @@ func (b *breaker) healthy() bool { return b.retryAt.Load() == nil }
 
 // note takes the outcome of a call for a reader.
 func (b *breaker) note(err error) {
-	if errors.Is(err, bloomgate.ErrInvalidKey) {
-		return
-	}
 	if b.report(err); err != nil {
 		b.failed(err)
 	}
 }
 
+// failed counts a call that failed.
+func (b *breaker) failed(err error) {
+	if isCallersFault(err) {
+		return
+	}
+	b.failures.Add(1)
+	if !errors.Is(err, errSlow) { // an inspection reads all the bits, which would slow it more
+		signal(b.wake)
+	}
+}
+
+// report opens or closes the breaker, and logs a change.
 func (b *breaker) report(err error) {
 	switch {
 	case err == nil:
 		if !b.healthy() && b.retryAt.Swap(nil) != nil {
 			b.log.Info("guard: the " + b.name + " answers again")
 		}
-	case errors.Is(err, context.Canceled): // the caller left, which says nothing of the server
+	case isCallersFault(err):
 	case b.retryAt.Swap(new(time.Now().Add(breakerPause))) == nil:
-		b.log.Warn("guard: reading without the "+b.name+b.outlook, "error", err)
+		b.log.Warn("guard: reading without the "+b.name+b.advice, "error", err)
 	}
+}
+
+// isCallersFault reports whether err says nothing of the server.
+func isCallersFault(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, bloomgate.ErrInvalidKey)
 }

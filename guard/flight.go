@@ -39,9 +39,6 @@ type flights[V any] struct {
 func (fs *flights[V]) join(ctx context.Context, entries []*cache.Entry[V], batched bool) (waiters []waiter[V], made []*flight[V]) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if fs.byKey == nil {
-		fs.byKey = map[string]waiter[V]{}
-	}
 	var open *flight[V]
 	slots := map[string]bool{}
 	for _, e := range entries {

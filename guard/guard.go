@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
@@ -29,7 +32,8 @@ type Guard[V any] struct {
 	opts     Options[V]
 	load     Loader[V]
 	filter   *filter
-	upkeep   *upkeep
+	pending  pendingWrites
+	upkeep   upkeep
 	counters counters
 
 	// speller gives every spelling of a key the same slot in the cache. Otherwise "042" is cached
@@ -44,7 +48,10 @@ type Guard[V any] struct {
 	seesAllWrites bool
 
 	flights flights[V]
-	turns   chan struct{} // one for each running load
+	loading *semaphore.Weighted // one for each running load
+
+	rebuilding *semaphore.Weighted // held for a whole rebuild
+	scanned    atomic.Uint64       // keys that the last rebuild read
 }
 
 // New makes a guard and starts to fill its filter. The guard serves at once, from the database
@@ -75,22 +82,22 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 	g.seesAllWrites = opts.AllWritesGuarded && (opts.Cache != nil || traits.Local)
 	g.opts = opts.withDefaults(g.seesAllWrites)
 	g.sampler.share = cmp.Or(opts.Audit, traits.Rate/50) // audits then add 2% to the queries that a flood causes
-	g.turns = make(chan struct{}, g.opts.MaxLoads)
+	g.loading, g.rebuilding = semaphore.NewWeighted(int64(g.opts.MaxLoads)), semaphore.NewWeighted(1)
+	g.flights.byKey, g.pending.writes = map[string]waiter[V]{}, map[*pendingWrite]struct{}{}
 	g.makeCache()
 	g.makeFilter(set, traits)
-	g.upkeep = &upkeep{
-		filter: g.filter, keys: opts.Keys, speller: g.speller, presumedFilled: opts.Filled && opts.Keys != nil,
-		settle: g.opts.settle(), renewal: g.opts.renewal(), every: opts.RebuildEvery, warm: g.warm,
-	}
-	g.upkeep.start(context.WithoutCancel(ctx))
+
+	g.upkeep.tried = make(chan struct{})
+	ctx, g.upkeep.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	g.upkeep.running.Go(func() { g.maintain(ctx) })
+	g.upkeep.running.Go(func() { g.renew(ctx) })
 	return g, nil
 }
 
 func (g *Guard[V]) makeCache() {
 	switch {
 	case g.opts.Cache != nil:
-		failed := func(error) { g.counters.cacheErrors.Add(1) }
-		g.cache = &sharedCache[V]{cache: cache.Unseal[V](g.opts.Cache), breaker: g.newBreaker("cache", failed)}
+		g.cache = &sharedCache[V]{cache: cache.Unseal[V](g.opts.Cache), breaker: g.newBreaker("cache", &g.counters.cacheErrors)}
 	case g.opts.TTL < 0 && g.opts.NotFoundTTL < 0:
 		g.cache = cache.None[V]{}
 	default:
@@ -100,51 +107,27 @@ func (g *Guard[V]) makeCache() {
 }
 
 func (g *Guard[V]) makeFilter(set bloomgate.Set, traits bloomgate.Traits) {
-	f := &filter{set: set, local: traits.Local, counters: &g.counters, log: g.opts.Logger}
-	f.breaker = g.newBreaker("filter", f.failed)
-	f.wake, f.stalled = make(chan struct{}, 1), make(chan struct{}, 1)
+	f := &filter{set: set, local: traits.Local, breaker: g.newBreaker("filter", &g.counters.filterErrors), wake: make(chan struct{}, 1)}
+	f.breaker.wake = f.wake
 	f.capacity.Store(traits.Capacity)
 	if g.opts.Keys != nil {
 		// An empty filter would refuse every row. Even one that is called Filled is looked at first.
 		f.doubts.Store(1)
-		f.breaker.outlook = "; the guard rebuilds it if need be" // the filter's own errors ask the reader to
+		f.presumedFilled, f.stalled = g.opts.Filled, make(chan struct{}, 1)
+		f.breaker.advice = "; the guard rebuilds it if need be" // the filter's own errors ask the reader to
 	}
 	g.filter = f
 }
 
-func (g *Guard[V]) newBreaker(name string, failed func(error)) *breaker {
-	return &breaker{name: name, log: g.opts.Logger, failed: failed, maxWait: g.opts.MaxWait, timeout: g.opts.LoadTimeout}
-}
-
-// Ready waits for the first attempt to fill the filter, by this process or another, and to warm
-// the cache. It returns why that failed, unless the filter has been filled since: the guard serves
-// and tries again regardless. A fill takes at least twice Options.WriteTimeout.
-func (g *Guard[V]) Ready(ctx context.Context) error { return g.upkeep.ready(ctx) }
-
-// Rebuild replaces the filter's content with Options.Keys now, while reads and writes go on.
-// A filter that is no [bloomgate.Rebuilder] has the keys added instead.
-func (g *Guard[V]) Rebuild(ctx context.Context) error {
-	return g.upkeep.rebuild(ctx, "asked for", 0, g.opts.Keys)
+func (g *Guard[V]) newBreaker(name string, failures *atomic.Uint64) *breaker {
+	return &breaker{name: name, log: g.opts.Logger, failures: failures, maxWait: g.opts.MaxWait, timeout: g.opts.LoadTimeout}
 }
 
 // Close stops the guard's background work and waits for it. The filter stays open.
 func (g *Guard[V]) Close() {
-	g.upkeep.stop()
+	g.upkeep.cancel()
+	g.upkeep.running.Wait()
 	if g.local != nil {
 		g.local.Close()
 	}
-}
-
-func (g *Guard[V]) warm(ctx context.Context) error {
-	if g.opts.Warm == nil {
-		return nil
-	}
-	err := spell.Drain(spell.WithSpeller(ctx, g.speller), g.opts.Warm, func(ctx context.Context, keys []string) error {
-		_, err := g.GetMany(ctx, keys...)
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("warming the cache: %w", err)
-	}
-	return nil
 }

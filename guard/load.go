@@ -4,9 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"runtime/debug"
-	"time"
 
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
 )
@@ -48,7 +45,11 @@ func (g *Guard[V]) runFlight(f *flight[V]) {
 		return
 	}
 	g.flights.start(f)
-	if f.err = g.query(f.ctx, f.entries); f.err == nil {
+	_, f.err = recovering("the loader", func() (any, error) {
+		defer g.loading.Release(1)
+		return nil, g.query(f.ctx, f.entries)
+	})
+	if f.err == nil {
 		g.store(f.ctx, f.entries)
 	} else if f.ctx.Err() == nil {
 		g.counters.loadErrors.Add(1)
@@ -56,50 +57,27 @@ func (g *Guard[V]) runFlight(f *flight[V]) {
 }
 
 func (g *Guard[V]) awaitTurn(f *flight[V]) error {
-	if len(f.after) == 0 {
-		select {
-		case g.turns <- struct{}{}:
-			return nil // the usual case, which needs no timer
-		default:
-		}
+	if len(f.after) == 0 && g.loading.TryAcquire(1) {
+		return nil // the usual case, which needs no timer
 	}
-	patience := time.NewTimer(g.opts.LoadTimeout)
-	defer patience.Stop()
+	ctx, cancel := context.WithTimeout(f.ctx, g.opts.LoadTimeout)
+	defer cancel()
 	for _, running := range f.after {
 		select {
 		case <-running.done:
-		case <-patience.C:
-			return g.shed()
-		case <-f.ctx.Done():
-			return f.ctx.Err()
+		case <-ctx.Done():
 		}
 	}
-	select {
-	case g.turns <- struct{}{}:
-		return nil
-	case <-patience.C:
-		return g.shed()
-	case <-f.ctx.Done():
-		return f.ctx.Err()
+	if err := g.loading.Acquire(ctx, 1); !errors.Is(err, context.DeadlineExceeded) {
+		return err
 	}
-}
-
-func (g *Guard[V]) shed() error {
 	g.counters.shed.Add(1)
 	return ErrOverloaded
 }
 
-// query calls a loader, and gives back the turn that the caller took.
-func (g *Guard[V]) query(ctx context.Context, entries []*cache.Entry[V]) (err error) {
+func (g *Guard[V]) query(ctx context.Context, entries []*cache.Entry[V]) error {
 	ctx, cancel := context.WithTimeout(ctx, g.opts.LoadTimeout)
-	defer func() {
-		cancel()
-		<-g.turns
-		// This is not the reader's goroutine, so its server could not recover a panic.
-		if p := recover(); p != nil {
-			err = fmt.Errorf("the loader panicked: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer cancel()
 	g.counters.loads.Add(1)
 	if len(entries) > 1 {
 		return g.queryMany(ctx, entries)

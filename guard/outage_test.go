@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"syscall"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/guard"
 	"github.com/bloomgate/bloomgate/guard/rediscache"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 	"github.com/bloomgate/bloomgate/redisfilter"
@@ -105,4 +107,23 @@ func TestFailedWriteOutlastsAnothersRebuildInRedis(t *testing.T) {
 	check(t, set.Rebuild(t.Context(), bloomgate.Rebuild{Keys: db.keys, Settle: 2 * time.Second}))
 	db.put("2", "late")
 	wantGet(t, other, "2", "late")
+}
+
+// A filter that was never built refuses the write's key, so its first build knows of no writer to wait for.
+func TestWriteDuringAFirstBuildThatDoesNotWait(t *testing.T) {
+	t.Parallel()
+	client := redis.NewClient(&redis.Options{Addr: testenv.Redis(t).Addr})
+	defer client.Close()
+	set := must(redisfilter.Create(t.Context(), client, "f", bloomgate.Config{Capacity: 100, Rate: 1e-9}, redisfilter.Options{}))(t)
+	db := newTable("1")
+	g := must(guard.New(t.Context(), set, db.load, options{
+		Filled: true, AllWritesGuarded: true, WriteTimeout: time.Minute, Logger: slog.New(slog.DiscardHandler),
+	}))(t)
+	defer g.Close()
+	check(t, g.Write(t.Context(), func(ctx context.Context) error {
+		check(t, set.Rebuild(ctx, bloomgate.Rebuild{Keys: db.keys}))
+		db.put("2", "new")
+		return nil
+	}, "2"))
+	equal(t, "the key is in the filter", must(set.Has(t.Context(), "2"))(t)[0], true)
 }

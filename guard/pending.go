@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -24,28 +23,28 @@ type pendingWrites struct {
 }
 
 type pendingWrite struct {
-	keys    []string
-	began   time.Time
-	refused bool // it failed before its context ended, so most likely the database refused it
+	keys  []string
+	began time.Time
+	rank  time.Time // of too many writes, those with the earliest are dropped
 }
 
 func (p *pendingWrites) begin(keys []string, began time.Time) *pendingWrite {
-	w := &pendingWrite{keys: keys, began: began}
+	w := &pendingWrite{keys: keys, began: began, rank: began}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.writes == nil {
-		p.writes = map[*pendingWrite]struct{}{}
-	}
 	p.writes[w] = struct{}{}
 	return w
 }
 
-// end forgets a write that is done: committed, with its keys in the filter.
+// end forgets a write that is done: committed, with its keys in the filter. One that failed before
+// its context ended was most likely refused by the database, so it ranks below all that did not.
 func (p *pendingWrites) end(w *pendingWrite, done, refused bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if w.refused = refused; done {
+	if done {
 		delete(p.writes, w)
+	} else if refused {
+		w.rank = w.began.Add(-lateCommit)
 	}
 }
 
@@ -53,33 +52,13 @@ func (p *pendingWrites) end(w *pendingWrite, done, refused bool) {
 func (p *pendingWrites) keys(age time.Duration) (keys []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trim()
 	now := time.Now()
-	for w := range p.writes {
-		if since := now.Sub(w.began); since > lateCommit {
+	for i, w := range slices.SortedFunc(maps.Keys(p.writes), func(a, b *pendingWrite) int { return b.rank.Compare(a.rank) }) {
+		if since := now.Sub(w.began); since > lateCommit || i >= maxPending {
 			delete(p.writes, w)
 		} else if since >= age {
 			keys = append(keys, w.keys...)
 		}
 	}
 	return keys
-}
-
-// trim drops the writes that are least likely to land: the refused ones, and then the oldest.
-func (p *pendingWrites) trim() {
-	if len(p.writes) <= maxPending {
-		return
-	}
-	rank := func(w *pendingWrite) int {
-		if w.refused {
-			return 0
-		}
-		return 1
-	}
-	writes := slices.SortedFunc(maps.Keys(p.writes), func(a, b *pendingWrite) int {
-		return cmp.Or(rank(a)-rank(b), a.began.Compare(b.began))
-	})
-	for _, w := range writes[:len(writes)-maxPending] {
-		delete(p.writes, w)
-	}
 }

@@ -114,6 +114,8 @@ func (g *Guard[V]) lookUp(ctx context.Context, keys []string) ([]*cache.Entry[V]
 	maybe, err := g.filter.has(ctx, keys)
 	if err != nil {
 		return nil, err
+	} else if maybe == nil {
+		g.counters.unfiltered.Add(uint64(len(keys)))
 	}
 	var passed, audited []*cache.Entry[V]
 	for i, key := range keys {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
 // Write calls commit, which inserts, changes or deletes the rows of keys and commits. From the
@@ -29,7 +31,8 @@ func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) e
 
 	// The key goes in first. Added after the commit, it would be refused in between, and for good
 	// if this process died there.
-	if err := g.filter.addPatiently(timed, keys); err != nil {
+	added, err := g.filter.addBeforeCommit(timed, keys)
+	if err != nil {
 		return notWritten(err)
 	}
 	// The cache is emptied first too, and kept empty. If this process dies after the commit, the
@@ -42,19 +45,24 @@ func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) e
 		return notWritten(err) // sql.Tx.Commit, for one, would not look
 	}
 
-	pending := g.filter.pending.begin(keys, began)
+	pending := g.pending.begin(keys, began)
 	err = commit(timed)
 	inTime := timed.Err() == nil
 
 	// What follows must happen even if the caller has left.
 	after, cancelAfter := context.WithTimeout(context.WithoutCancel(ctx), g.opts.WriteTimeout)
 	defer cancelAfter()
-	// A slow commit may have come after the scan of a rebuild that waited for it in vain.
-	inFilter := time.Since(began) <= g.opts.renewal() || g.filter.add(after, keys) == nil
+	// A slow commit may have come after the scan of a rebuild that waited for it in vain, and any
+	// commit after a first build that knew of no add to wait for.
+	inFilter := added && time.Since(began) <= g.opts.renewal()
+	if !inFilter {
+		addErr := g.filter.add(after, keys)
+		inFilter = addErr == nil || errors.Is(addErr, errs.Unfilled) // then the scan is yet to come
+	}
 	if !inFilter && !inTime {
 		g.filter.distrust()
 	}
-	g.filter.pending.end(pending, err == nil && inFilter, err != nil && inTime)
+	g.pending.end(pending, err == nil && inFilter, err != nil && inTime)
 	// This empties the slots again, in case the hold ran out or was evicted. A commit that failed
 	// may yet land, so it renews its hold instead of letting go.
 	var hold time.Duration

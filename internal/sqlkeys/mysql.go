@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // A row from any of these means a replica. The first two need no grant.
@@ -38,7 +40,7 @@ func scanMySQL(ctx context.Context, conn *sql.Conn, limits waitLimits, query str
 			return fmt.Errorf("%s: %w", replica.sign, errReplica)
 		}
 	}
-	if err := limits.wait(ctx, mySQLStatements(conn), innoDBTransactions(conn), xaTransactions(conn)); err != nil {
+	if err := limits.await(ctx, conn, mySQLStatements, innoDBTransactions, xaTransactions); err != nil {
 		return err
 	}
 	tx, err := conn.BeginTx(ctx, scanOptions)
@@ -111,72 +113,66 @@ var (
 
 // mySQLStatements lists running statements, which go on after their client has given up. InnoDB does
 // not know of one that waits for a table. Without the PROCESS grant, they are this user's only.
-func mySQLStatements(conn *sql.Conn) lister {
-	return func(ctx context.Context, age time.Duration) (open []transaction, err error) {
-		rows, err := mySQLVisible(ctx, conn, fmt.Sprint(`SELECT ID, USER, LEFT(INFO, 2000) FROM information_schema.PROCESSLIST
-			WHERE COMMAND IN ('Query', 'Execute') AND INFO IS NOT NULL AND TIME >= `, int(age.Seconds())))
-		for _, row := range rows {
-			if id, user, text := row[0], row[1], row[2]; !onlyReads.MatchString(text) {
-				name := fmt.Sprintf("the statement of connection %s (user %s)", id, user)
-				open = append(open, transaction{id: id + " " + text, name: name, writes: mayWrite.MatchString(text)})
-			}
+func mySQLStatements(ctx context.Context, conn *sql.Conn, age time.Duration) (open []transaction, err error) {
+	rows, err := mySQLVisible(ctx, conn, fmt.Sprint(`SELECT ID, USER, LEFT(INFO, 2000) FROM information_schema.PROCESSLIST
+		WHERE COMMAND IN ('Query', 'Execute') AND INFO IS NOT NULL AND TIME >= `, int(age.Seconds())))
+	for _, row := range rows {
+		if id, user, text := row[0], row[1], row[2]; !onlyReads.MatchString(text) {
+			name := fmt.Sprintf("the statement of connection %s (user %s)", id, user)
+			open = append(open, transaction{id: id + " " + text, name: name, writes: mayWrite.MatchString(text)})
 		}
-		return open, err
 	}
+	return open, err
 }
 
-// innoDBTransactions needs the PROCESS grant. A transaction is known by when it started, since its id
+// innoDBTransactions needs the PROCESS grant. InnoDB serves its list from a cache for as long as
+// anyone reads it every 100 ms, so scans of several shards on one server spread out until each finds a pause.
+func innoDBTransactions(ctx context.Context, conn *sql.Conn, _ time.Duration) ([]transaction, error) {
+	for try := range time.Duration(20) {
+		if open, fresh, err := readInnoDBTransactions(ctx, conn); mySQLHidden(err) {
+			return nil, nil
+		} else if fresh || err != nil {
+			return open, err
+		}
+		if err := wait.For(ctx, pollEvery+mathrand.N(2*pollEvery*(try+1))); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("information_schema.INNODB_TRX stays out of date, as something reads it over ten times a second")
+}
+
+// readInnoDBTransactions knows the list to be fresh when it shows the very statement that reads it,
+// which it does only within a transaction. A transaction is known by when it started, since its id
 // changes when it first writes, and its connection when it is prepared.
-//
-// InnoDB serves this list from a cache for as long as anyone reads it every 100 ms. It is known to
-// be fresh when it shows the very statement that reads it, which it does only within a transaction.
-func innoDBTransactions(conn *sql.Conn) lister {
-	read := func(ctx context.Context) (open []transaction, fresh bool, err error) {
-		tx, err := conn.BeginTx(ctx, nil)
-		if err != nil {
-			return nil, false, err
-		}
-		defer func() { _ = tx.Rollback() }()
-		if _, err := tx.ExecContext(ctx, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT"); err != nil {
-			return nil, false, err
-		}
-		rows, err := table(ctx, tx, `SELECT CASE WHEN trx_query LIKE '%`+rand.Text()+`%' THEN 'this' WHEN trx_is_read_only THEN 'reader'
-			WHEN trx_rows_modified + trx_lock_structs > 0 THEN 'writer' END, trx_started, trx_mysql_thread_id FROM information_schema.INNODB_TRX`)
-		for _, row := range rows {
-			if kind, started := row[0], row[1]; kind == "this" {
-				fresh = true
-			} else if kind != "reader" {
-				name := fmt.Sprintf("the transaction of connection %s (since %s)", row[2], started)
-				open = append(open, transaction{id: started, name: name, writes: kind == "writer"})
-			}
-		}
-		return open, fresh, err
+func readInnoDBTransactions(ctx context.Context, conn *sql.Conn) (open []transaction, fresh bool, err error) {
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, false, err
 	}
-	return func(ctx context.Context, _ time.Duration) ([]transaction, error) {
-		for try := range time.Duration(20) {
-			if open, fresh, err := read(ctx); mySQLHidden(err) {
-				return nil, nil
-			} else if fresh || err != nil {
-				return open, err
-			}
-			// Scans of several shards on one server spread out until each finds a pause.
-			if err := sleep(ctx, pollEvery+mathrand.N(2*pollEvery*(try+1))); err != nil {
-				return nil, err
-			}
-		}
-		return nil, errors.New("information_schema.INNODB_TRX stays out of date, as something reads it over ten times a second")
+	defer func() { _ = tx.Rollback() }()
+	if _, err := tx.ExecContext(ctx, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT"); err != nil {
+		return nil, false, err
 	}
+	rows, err := table(ctx, tx, `SELECT CASE WHEN trx_query LIKE '%`+rand.Text()+`%' THEN 'this' WHEN trx_is_read_only THEN 'reader'
+		WHEN trx_rows_modified + trx_lock_structs > 0 THEN 'writer' END, trx_started, trx_mysql_thread_id FROM information_schema.INNODB_TRX`)
+	for _, row := range rows {
+		if kind, started := row[0], row[1]; kind == "this" {
+			fresh = true
+		} else if kind != "reader" {
+			name := fmt.Sprintf("the transaction of connection %s (since %s)", row[2], started)
+			open = append(open, transaction{id: started, name: name, writes: kind == "writer"})
+		}
+	}
+	return open, fresh, err
 }
 
 // xaTransactions lists prepared transactions. MySQL 8 needs the XA_RECOVER_ADMIN grant.
-func xaTransactions(conn *sql.Conn) lister {
-	return func(ctx context.Context, _ time.Duration) (open []transaction, err error) {
-		rows, err := mySQLVisible(ctx, conn, "XA RECOVER")
-		for _, row := range rows {
-			open = append(open, transaction{id: row[3], name: fmt.Sprintf("the prepared transaction %q", row[3]), writes: true})
-		}
-		return open, err
+func xaTransactions(ctx context.Context, conn *sql.Conn, _ time.Duration) (open []transaction, err error) {
+	rows, err := mySQLVisible(ctx, conn, "XA RECOVER")
+	for _, row := range rows {
+		open = append(open, transaction{id: row[3], name: fmt.Sprintf("the prepared transaction %q", row[3]), writes: true})
 	}
+	return open, err
 }
 
 // mySQLVisible is table, with no rows for what the user may not see or this version does not have.

@@ -50,7 +50,7 @@ func scanPostgres(ctx context.Context, conn *sql.Conn, limits waitLimits, query 
 	} else if standby {
 		return errReplica
 	}
-	if err := limits.wait(ctx, postgresLister(conn, postgresRunning), postgresLister(conn, postgresPrepared)); err != nil {
+	if err := limits.await(ctx, conn, postgresLister(postgresRunning), postgresLister(postgresPrepared)); err != nil {
 		return err
 	}
 	tx, err := conn.BeginTx(ctx, scanOptions)
@@ -102,8 +102,8 @@ func checkPostgresColumn(ctx context.Context, tx *sql.Tx, query string) error {
 	return checkCollation(ctx, ignores, `key::text COLLATE "C"`)
 }
 
-func postgresLister(conn *sql.Conn, query string) lister {
-	return func(ctx context.Context, _ time.Duration) (open []transaction, err error) {
+func postgresLister(query string) lister {
+	return func(ctx context.Context, conn *sql.Conn, _ time.Duration) (open []transaction, err error) {
 		rows, err := table(ctx, conn, query)
 		if postgresDenied(err) {
 			return nil, nil

@@ -2,9 +2,12 @@ package sqlkeys
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // waitLimits bound a scan's wait for open transactions.
@@ -30,18 +33,18 @@ type transaction struct {
 
 // A lister gives the transactions of one kind that are open now. It may leave out those that are
 // younger than age.
-type lister func(ctx context.Context, age time.Duration) ([]transaction, error)
+type lister func(ctx context.Context, conn *sql.Conn, age time.Duration) ([]transaction, error)
 
-// wait lets the transactions that are open now end. A writer adds its key to the old filter; the
+// await lets the transactions that are open now end. A writer adds its key to the old filter; the
 // rebuild begins; the scan passes; the writer commits; the new filter lacks the row.
 //
 // Work moves from one lister to the next, as from running to prepared, so they are taken in order.
-func (l waitLimits) wait(ctx context.Context, listers ...lister) error {
+func (l waitLimits) await(ctx context.Context, conn *sql.Conn, listers ...lister) error {
 	start := time.Now()
 	for _, list := range listers {
-		first, err := list(ctx, 0)
+		first, err := list(ctx, conn, 0)
 		listed := time.Now()
-		for open := first; err == nil; open, err = list(ctx, time.Since(listed)) {
+		for open := first; err == nil; open, err = list(ctx, conn, time.Since(listed)) {
 			waited := time.Since(start)
 			i := slices.IndexFunc(open, func(t transaction) bool {
 				return (t.writes || waited < l.toWrite) && slices.ContainsFunc(first, func(f transaction) bool { return f.id == t.id })
@@ -52,7 +55,7 @@ func (l waitLimits) wait(ctx context.Context, listers ...lister) error {
 			if time.Since(listed) > l.toEnd {
 				return fmt.Errorf("%s is still open after %v, and its rows would be missed; end it, or try again later", open[i].name, l.toEnd)
 			}
-			if err := sleep(ctx, pollEvery); err != nil {
+			if err := wait.For(ctx, pollEvery); err != nil {
 				return fmt.Errorf("waiting for %s to end: %w", open[i].name, err)
 			}
 		}
@@ -61,13 +64,4 @@ func (l waitLimits) wait(ctx context.Context, listers ...lister) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

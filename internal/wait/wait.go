@@ -1,0 +1,19 @@
+// Package wait holds the pause that rebuilds and retries share.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// Settle is what a zero Rebuild.Settle stands for, wherever the filter lives.
+const Settle = 10 * time.Second
+
+// For sleeps for d, or until ctx ends, and then gives its error.
+func For(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
