@@ -38,12 +38,12 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 		return err
 	}
 	// The ports come first: one that is taken should not leave a new folder behind.
-	httpPort, err := o.listen("--http", o.HTTP, secure, httpapi.TooManyClients)
+	httpPort, err := o.listen("--http", "http", o.HTTP, secure, httpapi.TooManyClients)
 	if err != nil {
 		return err
 	}
 	defer httpPort.close()
-	respPort, err := o.listen("--resp", o.RESP, secure, respapi.TooManyClients)
+	respPort, err := o.listen("--resp", "redis", o.RESP, secure, respapi.TooManyClients)
 	if err != nil {
 		return err
 	}
@@ -70,12 +70,12 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 	if respPort.Listener != nil {
 		// In a folder a missing filter was never made. In Redis it may have been lost.
 		api := &respapi.Server{
-			Store: filters, Policy: policy, Metrics: observed, Version: o.Version, HTTP: httpPort.url("http"),
+			Store: filters, Policy: policy, Metrics: observed, Version: o.Version, HTTP: httpPort.url,
 			MissingIsEmpty: o.Redis == "" || o.AutoCreate,
 		}
 		running.Go(func() error { api.Serve(ctx, respPort); return nil })
 	}
-	started(httpPort.url("http"), respPort.url("redis"))
+	started(httpPort.url, respPort.url)
 	return running.Wait()
 }
 
@@ -135,10 +135,10 @@ func serveHTTP(ctx context.Context, l net.Listener, handler http.Handler, policy
 // port is a listener, or none if it is off.
 type port struct {
 	net.Listener
-	secure bool
+	url string
 }
 
-func (o Options) listen(flag, address string, secure *tls.Config, refusal string) (port, error) {
+func (o Options) listen(flag, scheme, address string, secure *tls.Config, refusal string) (port, error) {
 	if address == Off {
 		return port{}, nil
 	}
@@ -155,18 +155,9 @@ func (o Options) listen(flag, address string, secure *tls.Config, refusal string
 		return port{}, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	if secure != nil { // a refusal would need a handshake first
-		return port{tls.NewListener(service.Limit(l, o.Connections, ""), secure), true}, nil
+		return port{tls.NewListener(service.Limit(l, o.Connections, ""), secure), scheme + "s://" + l.Addr().String()}, nil
 	}
-	return port{service.Limit(l, o.Connections, refusal), false}, nil
-}
-
-func (p port) url(scheme string) string {
-	if p.Listener == nil {
-		return ""
-	} else if p.secure {
-		scheme += "s"
-	}
-	return scheme + "://" + p.Addr().String()
+	return port{service.Limit(l, o.Connections, refusal), scheme + "://" + l.Addr().String()}, nil
 }
 
 func (p port) close() {
