@@ -52,7 +52,7 @@ func (s textSet) do(keys []string, onText batchCall[string], onNumbers batchCall
 	return onText(&s.texts, nil, keys), nil
 }
 
-// Explain implements java.Explainer.
+// Explain implements java.Set.
 func (s textSet) Explain(_ context.Context, key string) (java.Explanation, error) {
 	t := s.texts.table
 	value, err := t.keys.Parse(key)

@@ -138,7 +138,7 @@ func TestElementVectors(t *testing.T) {
 			if got := setBits(bytesOf(f)); !slices.Equal(got, want) {
 				t.Errorf("%s, strategy %d, %q: sets bits %v, want %v", v.Funnel, strategy, v.Input.Key(), got, want)
 			}
-			if got := must(f.Set().(java.Explainer).Explain(t.Context(), v.Input.Key())); !bytes.Equal(got.Bytes, v.Bytes) || !got.Maybe {
+			if got := must(f.Set().(java.Set).Explain(t.Context(), v.Input.Key())); !bytes.Equal(got.Bytes, v.Bytes) || !got.Maybe {
 				t.Errorf("%s, %q: explained as %+v, want the bytes %x", v.Funnel, v.Input.Key(), got, v.Bytes)
 			}
 		}
@@ -269,7 +269,7 @@ func TestLargeVectors(t *testing.T) {
 		settest.Add(t, f, v.Put...)
 		var got []uint64
 		for _, key := range v.Put {
-			for _, bit := range must(f.(java.Explainer).Explain(t.Context(), key)).Bits {
+			for _, bit := range must(f.(java.Set).Explain(t.Context(), key)).Bits {
 				if bit.Set {
 					got = append(got, bit.Index)
 				}

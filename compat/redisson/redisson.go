@@ -168,7 +168,7 @@ func (f *Filter[K]) Set() bloomgate.Set { return textSet{&Filter[string]{f.bitma
 // textSet takes keys of any type as text.
 type textSet struct{ *Filter[string] }
 
-// Explain implements java.Explainer.
+// Explain implements java.Set.
 func (s textSet) Explain(ctx context.Context, key string) (java.Explanation, error) {
 	bits, err := s.bits([]string{key})
 	if err != nil {

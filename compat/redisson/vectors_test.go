@@ -43,7 +43,7 @@ func stored(t *testing.T, client redis.UniversalClient, keys java.Type, codec re
 }
 
 func explain(t *testing.T, set bloomgate.Set, key string) (encoded []byte, indexes []uint64) {
-	e := must(set.(java.Explainer).Explain(t.Context(), key))
+	e := must(set.(java.Set).Explain(t.Context(), key))
 	for _, bit := range e.Bits {
 		indexes = append(indexes, bit.Index)
 	}

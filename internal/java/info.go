@@ -44,8 +44,10 @@ func (s Shape) mostKeys() float64 {
 	return capacity + 1 + 4*math.Sqrt(bits*(math.Expm1(load)-load))/hashes
 }
 
-// Explainer is what the Sets of packages guava and redisson offer the explain command.
-type Explainer interface {
+// Set is what the Sets of packages guava and redisson offer the command.
+type Set interface {
+	bloomgate.Set
+	bloomgate.Describer
 	Explain(ctx context.Context, key string) (Explanation, error)
 }
 

@@ -27,7 +27,7 @@ var replaceScript string
 // Java's adds leave nothing but bits. So without shed all of p's bits are kept, and the error wraps
 // ErrWouldShed if the draft lacks more of them than others have set meanwhile. With shed they are
 // kept only if others have set any: an add that sets no new bit can be lost.
-func (p Place) Replace(ctx context.Context, shed bool, create func(key string) error, fill func() error) error {
+func (p Place) Replace(ctx context.Context, shed bool, create, fill func(key string) error) error {
 	// A script, so that it reads the primary.
 	before, err := p.Client.Eval(ctx, `return redis.call('BITCOUNT', KEYS[1])`, []string{p.Key}).Int64()
 	if err != nil {
@@ -48,7 +48,7 @@ func (p Place) Replace(ctx context.Context, shed bool, create func(key string) e
 	if err := p.checkSameSize(ctx, draft); err != nil {
 		return err
 	}
-	if err := fill(); err != nil {
+	if err := fill(draft.Key); err != nil {
 		return err
 	}
 	return p.Wrap(p.Client.Eval(ctx, replaceScript, append(draft.keys(), p.keys()...), before, shed).Err())

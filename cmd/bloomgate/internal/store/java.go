@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"math"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
+	"github.com/bloomgate/bloomgate/compat/guava"
 	"github.com/bloomgate/bloomgate/internal/java"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -26,17 +26,59 @@ type Surveyor interface {
 	Survey(ctx context.Context, name, key string) ([]javaformat.Trial, error)
 }
 
+// survey tries a key under each of a format's flags that can read it and that find a filter.
+func survey(ctx context.Context, given javaformat.Flags, key string, open func(javaformat.Flags) (javaFilter, error)) (trials []javaformat.Trial, err error) {
+	for _, flags := range given.Completions() {
+		if flags.KeyType().Check(key) != nil {
+			continue
+		}
+		var filter javaFilter
+		if filter, err = open(flags); flags.IsBitmap() && (errors.Is(err, bloomgate.ErrNotReady) || errors.Is(err, bloomgate.ErrIncompatible)) {
+			continue // each serializer has a key of its own
+		} else if err != nil {
+			return nil, err
+		}
+		explanation, err := filter.set.Explain(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, javaformat.Trial{Flags: flags, Explanation: explanation})
+	}
+	if trials != nil {
+		return trials, nil
+	}
+	_, invalid := given.KeyType().Parse(key)
+	return nil, cmp.Or(err, invalid)
+}
+
+// javaTypes has the constructors of compat for a key type that is known only at run time.
+var javaTypes = map[java.Type]interface {
+	newGuava(capacity int64, rate float64) (guavaFile, error)
+	readGuava(path string) (guavaFile, error)
+	openRedisson(ctx context.Context, client redis.UniversalClient, name, codec string) (javaFilter, error)
+}{
+	java.String: javaType[string]{java.String, guava.StringFunnel()},
+	java.Chars:  javaType[string]{java.Chars, guava.UnencodedCharsFunnel()},
+	java.Long:   javaType[int64]{java.Long, guava.LongFunnel()},
+	java.Int:    javaType[int32]{java.Int, guava.IntegerFunnel()},
+	java.Bytes:  javaType[[]byte]{java.Bytes, guava.ByteArrayFunnel()},
+}
+
+type javaType[K java.Key] struct {
+	keys   java.Type
+	funnel guava.Funnel[K]
+}
+
 var errJava = fmt.Errorf("%w in Java's formats", errors.ErrUnsupported)
 
 // javaFilter is a Java service's filter. It hashes keys its own way.
 type javaFilter struct {
-	flags javaformat.Flags
-	set   bloomgate.Set
+	keys java.Type
+	set  java.Set
 }
 
-func (f javaFilter) Spec() stage.Spec { return stage.Spec{} }
-
-func (f javaFilter) Speller() spell.Speller { return spell.Speller{Rule: javaKeys{f.flags.KeyType()}} }
+func (f javaFilter) Spec() stage.Spec       { return stage.Spec{} }
+func (f javaFilter) Speller() spell.Speller { return spell.Speller{Rule: javaKeys{f.keys}} }
 
 func (f javaFilter) Has(ctx context.Context, b *feed.Batch) ([]bool, error) {
 	return f.set.Has(ctx, b.Keys...)
@@ -49,7 +91,7 @@ func (f javaFilter) Add(ctx context.Context, b *feed.Batch) ([]bool, error) {
 func (f javaFilter) Info(ctx context.Context) (bloomgate.Info, error) { return f.set.Info(ctx) }
 
 // InfoIsCheap is false in Redis, where counting the bits of one large key stalls the server.
-func (f javaFilter) InfoIsCheap() bool { return !f.flags.InRedis() }
+func (f javaFilter) InfoIsCheap() bool { return f.set.Traits().Local }
 
 func (javaFilter) Remove(context.Context, *feed.Batch, bool) ([]bool, error) { return nil, errJava }
 func (javaFilter) Explain(context.Context, string) (Explanation, error) {
@@ -80,27 +122,28 @@ func (k javaKeys) MaxTried() int                                { return 1 }
 
 // javaDraft is a replacement in one of Java's formats, which have only a capacity and a rate.
 type javaDraft struct {
-	stage.Spec
-	// fill adds the keys to an empty filter, and refuses a result that has shrunk.
-	fill func(empty bloomgate.Set) (bloomgate.Info, error)
+	capacity int64
+	rate     float64
+	// fill adds the keys to an empty filter. It refuses a result that has shrunk or lost bits.
+	fill func(empty Filter) (bloomgate.Info, error)
 }
 
 // draftJava settles the size. Without a Capacity it reads the keys into memory to count them.
-func (r Replacement) draftJava(ctx context.Context, flags javaformat.Flags, old Filter) (d javaDraft, err error) {
+func (r Replacement) draftJava(ctx context.Context, keys java.Type, old Filter) (d javaDraft, err error) {
 	for name := range r.Recipe.given {
 		if name != "capacity" && name != "rate" {
 			return d, errors.New("a Java filter has only --capacity and --rate: it cannot grow, count, forget or spell keys")
 		}
 	}
-	if d.Spec, err = r.Recipe.Spec(nil); err != nil {
+	spec, err := r.Recipe.Spec(nil)
+	if err != nil {
 		return d, err
 	}
 	checkSize, err := r.weigh(ctx, old)
 	if err != nil {
 		return d, err
 	}
-	speller := javaFilter{flags: flags}.Speller()
-	each := func(use feed.Step) error { return r.Keys(ctx, speller, use) }
+	each := func(use feed.Step) error { return r.Keys(ctx, javaFilter{keys: keys}.Speller(), use) }
 	if r.Recipe.Capacity == nil {
 		var (
 			count distinct
@@ -111,11 +154,12 @@ func (r Replacement) draftJava(ctx context.Context, flags javaformat.Flags, old 
 			held.Keys = append(held.Keys, b.Owned()...)
 			return nil
 		})
-		d.Capacity, each = max(count.atMost(), 1), func(use feed.Step) error { return use(&held) }
+		spec.Capacity, each = max(count.atMost(), 1), func(use feed.Step) error { return use(&held) }
 	}
-	d.fill = func(empty bloomgate.Set) (info bloomgate.Info, err error) {
+	d.capacity, d.rate = int64(min(spec.Capacity, math.MaxInt64)), spec.Rate
+	d.fill = func(empty Filter) (info bloomgate.Info, err error) {
 		err = each(func(b *feed.Batch) error {
-			_, err := empty.Add(ctx, b.Keys...)
+			_, err := empty.Add(ctx, b)
 			return err
 		})
 		if err == nil {
@@ -124,123 +168,4 @@ func (r Replacement) draftJava(ctx context.Context, flags javaformat.Flags, old 
 		return info, cmp.Or(err, checkSize(info.Count))
 	}
 	return d, err
-}
-
-// guavaFiles are files that Guava's BloomFilter.writeTo wrote, or could have.
-type guavaFiles struct {
-	*files
-	flags javaformat.Flags
-}
-
-func newGuavaFiles(o Options) guavaFiles {
-	return guavaFiles{&files{notify: o.Notify, read: func(f *file) (content, error) {
-		if err := f.checkGuava(); err != nil {
-			return nil, err
-		}
-		stored, err := javaformat.ReadFile(o.Java, f.path)
-		return struct {
-			javaFilter
-			io.WriterTo
-		}{javaFilter{o.Java, stored}, stored}, err
-	}}, o.Java}
-}
-
-// checkGuava names the likely mistakes, which Guava's format could report only as damage.
-func (f *file) checkGuava() error {
-	if _, err := os.Stat(f.path); err != nil {
-		return f.explain(err)
-	}
-	if _, err := f.header(); err == nil {
-		return fmt.Errorf("%s is a bloomgate filter and not Guava's; leave --format out", f.path)
-	}
-	return nil
-}
-
-func (g guavaFiles) Survey(ctx context.Context, path, key string) ([]javaformat.Trial, error) {
-	if err := g.file(path).checkGuava(); err != nil {
-		return nil, err
-	}
-	return javaformat.SurveyFile(ctx, g.flags, path, key)
-}
-
-func (g guavaFiles) Replace(ctx context.Context, path string, r Replacement) (info bloomgate.Info, err error) {
-	f := g.file(path)
-	if err := g.flags.Check(); err != nil {
-		return info, err
-	}
-	if err := f.takeTurn(ctx); err != nil {
-		return info, err
-	}
-	defer f.endTurn()
-	var old Filter
-	if javaformat.LooksLikeGuava(path) {
-		old = f
-	} else if !f.vacant() {
-		return info, fmt.Errorf("%s is not a Guava filter, so it was not replaced; check the order of the arguments", path)
-	}
-	draft, err := r.draftJava(ctx, g.flags, old)
-	if err != nil {
-		return info, err
-	}
-	made, err := javaformat.NewFile(g.flags, draft.Capacity, draft.Rate)
-	if err != nil {
-		return info, err
-	}
-	if info, err = draft.fill(made); err != nil {
-		return info, err
-	}
-	return info, f.write(ctx, made)
-}
-
-// javaInRedis is Redisson's filters or the Spring bitmaps.
-type javaInRedis struct {
-	client redis.UniversalClient
-	flags  javaformat.Flags
-}
-
-func (j javaInRedis) Close() error                                           { return j.client.Close() }
-func (javaInRedis) Create(context.Context, string, Settings) (Filter, error) { return nil, errJava }
-func (javaInRedis) Drop(context.Context, string) error                       { return errJava }
-func (javaInRedis) Names(context.Context) ([]string, error)                  { return nil, errJava }
-
-func (j javaInRedis) Open(ctx context.Context, name string) (Filter, error) {
-	set, err := javaformat.OpenRedis(ctx, j.flags, j.client, name)
-	if err != nil {
-		return nil, err
-	}
-	return javaFilter{j.flags, set}, nil
-}
-
-func (j javaInRedis) Survey(ctx context.Context, name, key string) ([]javaformat.Trial, error) {
-	return javaformat.SurveyRedis(ctx, j.flags, j.client, name, key)
-}
-
-func (j javaInRedis) Replace(ctx context.Context, name string, r Replacement) (info bloomgate.Info, err error) {
-	if err := j.flags.Check(); err != nil {
-		return info, err
-	}
-	old, _ := j.Open(ctx, name) // nil if it is missing or lost
-	if recipe := &r.Recipe; j.flags.IsBitmap() {
-		if recipe.Capacity != nil || recipe.Rate != nil {
-			return info, errors.New("the bitmap has one size, so --capacity and --rate do not apply to it")
-		}
-		recipe.Capacity = new(uint64(1))
-	} else if old != nil { // running Java clients cannot follow a change of size
-		if info, err := old.Info(ctx); err == nil {
-			recipe.Capacity, recipe.Rate = cmp.Or(recipe.Capacity, &info.Capacity), cmp.Or(recipe.Rate, &info.Rate)
-		}
-	}
-	draft, err := r.draftJava(ctx, j.flags, old)
-	if err != nil {
-		return info, err
-	}
-	// Java's adds are in no journal, so not even a scan has them all.
-	err = javaformat.ReplaceRedis(ctx, j.flags, j.client, name, draft.Capacity, draft.Rate, r.Shed, func(empty javaformat.Filter) (err error) {
-		info, err = draft.fill(empty)
-		return err
-	})
-	if errors.Is(err, javaformat.ErrWouldShed) {
-		err = wouldShed("it holds keys that the input lacks, and Java's writers leave no record of their adds")
-	}
-	return info, err
 }

@@ -66,7 +66,8 @@ func Locate(ctx context.Context, address string, o Options) (Place, error) {
 	case strings.Contains(address, "://"):
 		return Place{}, errors.New("a filter is a path, or a URL that starts with redis://, rediss://, http:// or https://")
 	case java:
-		return Place{newGuavaFiles(o), address, address}, o.Java.Suits(false)
+		guava, err := newGuavaFiles(o)
+		return Place{guava, address, address}, err
 	}
 	return Place{&files{notify: o.Notify, read: (*file).readOwn, sharded: true}, address, address}, nil
 }
@@ -78,7 +79,7 @@ func locateRedis(ctx context.Context, address string, o Options) (Place, error) 
 	}
 	a, err := parse(address)
 	if err == nil && java {
-		if err = o.Java.Suits(true); err == nil && a.Options != (redisengine.Options{}) {
+		if o.Java, err = o.Java.For(true); err == nil && a.Options != (redisengine.Options{}) {
 			err = errors.New("rollback and wait apply only to bloomgate's own filters")
 		}
 	}

@@ -1,5 +1,5 @@
-// Package javaformat opens the filters of Java services by the names that a command line gives
-// for their format, key type, codec and key serializer.
+// Package javaformat is the flags that describe a Java service's filter: its format, key type,
+// codec and key serializer. Package store opens such filters.
 package javaformat
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloomgate/bloomgate/compat/guava"
 	"github.com/bloomgate/bloomgate/internal/java"
 )
 
@@ -44,9 +45,6 @@ func (f Flags) String() string {
 	return strings.Join(words, " ")
 }
 
-// InRedis reports whether the format's filters are in Redis, and not in files.
-func (f Flags) InRedis() bool { return f.lower().Format != Guava }
-
 // flag is one of the flags that go with --format. It has no choices where it does not apply.
 type flag struct {
 	name, value string
@@ -76,54 +74,73 @@ func names(list []java.Type) (all []string) {
 	return all
 }
 
-// Check refuses flags that are unknown, missing, or of no use to the format. Every function
-// here checks its flags, so Check only lets a command fail before it reads its input.
-func (f Flags) Check() error { return f.lower().check(true) }
-
-// Suits is Check for flags that may be incomplete, and also refuses a format that is kept elsewhere.
-func (f Flags) Suits(inRedis bool) error {
-	_, err := f.usable(false, inRedis)
-	return err
-}
-
-func (f Flags) check(complete bool) error {
-	if f.Format == "" {
-		return fmt.Errorf("%s describes a Java service's filter, so it needs --format (%s, %s, %s)", f, Guava, Redisson, Bitmap)
-	}
-	if f.Format != Guava && f.Format != Redisson && f.Format != Bitmap {
-		return fmt.Errorf("--format is one of %s, %s, %s; got %q", Guava, Redisson, Bitmap, f.Format)
+// For returns the flags in lower case, if they suit a filter in Redis or else one in a file.
+// Some may still be missing.
+func (f Flags) For(inRedis bool) (Flags, error) {
+	switch f = f.lower(); {
+	case f.Format == "":
+		return f, fmt.Errorf("%s describes a Java service's filter, so it needs --format (%s, %s, %s)", f, Guava, Redisson, Bitmap)
+	case f.Format != Guava && f.Format != Redisson && f.Format != Bitmap:
+		return f, fmt.Errorf("--format is one of %s, %s, %s; got %q", Guava, Redisson, Bitmap, f.Format)
+	case inRedis && f.Format == Guava:
+		return f, fmt.Errorf("a %s filter is a file; give its path", f.Format)
+	case !inRedis && f.Format != Guava:
+		return f, fmt.Errorf("a %s filter is in Redis; give its address, as redis://HOST:PORT/NAME", f.Format)
 	}
 	for _, flag := range f.details() {
-		choices := strings.Join(flag.choices, ", ")
-		switch {
-		case flag.value == "" && flag.choices != nil && complete:
-			return fmt.Errorf("--format %s needs %s (%s): Java does not record it, and under a wrong one members test absent; "+
-				"explain with a known member shows which fits", f.Format, flag.name, choices)
-		case flag.value != "" && flag.choices == nil:
-			return fmt.Errorf("%s does not apply to --format %s", flag.name, f.Format)
-		case flag.value != "" && !slices.Contains(flag.choices, flag.value):
-			return fmt.Errorf("with --format %s, %s is one of %s; got %q", f.Format, flag.name, choices, flag.value)
+		if flag.value != "" && flag.choices == nil {
+			return f, fmt.Errorf("%s does not apply to --format %s", flag.name, f.Format)
+		} else if flag.value != "" && !slices.Contains(flag.choices, flag.value) {
+			return f, fmt.Errorf("with --format %s, %s is one of %s; got %q", f.Format, flag.name, strings.Join(flag.choices, ", "), flag.value)
 		}
 	}
 	if f.Type != "" && f.Codec != "" {
-		return f.KeyType().CheckCodec(f.Codec)
+		return f, f.KeyType().CheckCodec(f.Codec)
+	}
+	return f, nil
+}
+
+// Missing names a flag that the result of For needs before keys can be hashed.
+func (f Flags) Missing() error {
+	for _, flag := range f.details() {
+		if flag.value == "" && flag.choices != nil {
+			return fmt.Errorf("--format %s needs %s (%s): Java does not record it, and under a wrong one members test absent; "+
+				"explain with a known member shows which fits", f.Format, flag.name, strings.Join(flag.choices, ", "))
+		}
 	}
 	return nil
 }
 
-// usable returns the flags in lower case, if they are sound and suit where the filter is.
-func (f Flags) usable(complete, inRedis bool) (Flags, error) {
-	f = f.lower()
-	switch err := f.check(complete); {
-	case err != nil:
-		return f, err
-	case inRedis && !f.InRedis():
-		return f, fmt.Errorf("a %s filter is a file; give its path", f.Format)
-	case !inRedis && f.InRedis():
-		return f, fmt.Errorf("a %s filter is in Redis; give its address, as redis://HOST:PORT/NAME", f.Format)
+// Completions lists every complete set of flags for f's format.
+func (f Flags) Completions() (all []Flags) {
+	switch f.Format {
+	case Guava:
+		for _, keys := range java.Types {
+			all = append(all, Flags{Format: Guava, Type: string(keys)})
+		}
+	case Redisson:
+		for _, codec := range codecs {
+			for _, keys := range java.CodecTypes[codec] {
+				all = append(all, Flags{Format: Redisson, Type: string(keys), Codec: codec})
+			}
+		}
+	case Bitmap:
+		for _, serializer := range serializers {
+			all = append(all, Flags{Format: Bitmap, KeySerializer: serializer})
+		}
 	}
-	return f, nil
+	return all
 }
+
+// Trial is how a key meets a stored filter under one complete set of flags. For a member the
+// right flags give Maybe. So do wrong ones, at the filter's rate, and those that give the same Bytes.
+type Trial struct {
+	Flags Flags
+	java.Explanation
+}
+
+// LooksLikeGuava reports whether a file has a Guava header and the length that the header gives.
+func LooksLikeGuava(path string) bool { return guava.IsFile(path) }
 
 // KeyType is the type of the keys. The bitmap's are strings.
 func (f Flags) KeyType() java.Type { return cmp.Or(java.Type(f.lower().Type), java.String) }
