@@ -66,7 +66,7 @@ func Read[K Key](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, err = vouchFor(r, h.bodyBytes()); err != nil {
+	if r, err = confirmLength(r, h.bodyBytes()); err != nil {
 		return nil, err
 	}
 	f, err := newFilter(funnel, h)
@@ -85,10 +85,10 @@ func Read[K Key](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
 	return f, nil
 }
 
-// vouchFor finds evidence that r holds size bytes before that many are allocated: one wrong
+// confirmLength finds evidence that r holds size bytes before that many are allocated: one wrong
 // bit in a header can ask for gigabytes. A stream that cannot tell its length has to deliver a
 // quarter first. The result reads the same bytes as r would have.
-func vouchFor(r io.Reader, size int64) (io.Reader, error) {
+func confirmLength(r io.Reader, size int64) (io.Reader, error) {
 	if seeker, ok := r.(io.Seeker); ok {
 		if here, err := seeker.Seek(0, io.SeekCurrent); err == nil {
 			end, endErr := seeker.Seek(0, io.SeekEnd)

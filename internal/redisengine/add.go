@@ -35,7 +35,7 @@ func (f *Handle) add(ctx context.Context, calls []*call) (added []bool, err erro
 		// The bits are written even where they cannot be believed, in case an operator trusts them.
 		doubt := o.problem()
 		if doubt == nil {
-			doubt = o.vouch(ctx)
+			doubt = o.checkHistories(ctx)
 		}
 		if doubt != nil && !errors.Is(doubt, errs.NotReady) {
 			return doubt
@@ -69,29 +69,17 @@ func (o *operation) writable(ctx context.Context) error {
 // markWritten records a generation's first add. It comes before the add looks for a rebuild's
 // fence, so whoever raises one later finds the mark, and an add that marks later finds the fence.
 func (o *operation) markWritten(ctx context.Context) error {
-	return cmp.Or(o.change(ctx, func(h *header) error {
-		if !h.Unwritten {
-			return errUnchanged
-		}
-		h.Unwritten = false
-		return nil
-	}), errStale)
+	return cmp.Or(o.change(ctx, func(h *header) { h.Unwritten = false }), errStale)
 }
 
 // writeOff gives up a generation that has lost a shard, while a rebuild is repairing it. Adds
 // must go on, and in the lost shard every key would seem to have been there.
 func (o *operation) writeOff(ctx context.Context, generation string) error {
-	err := o.change(ctx, func(h *header) error {
-		if h.Generation != generation || h.Build == nil {
-			return errUnchanged
+	return cmp.Or(o.change(ctx, func(h *header) {
+		if h.Generation == generation && h.Build != nil {
+			h.replace(newID(), unbuilt, nil)
 		}
-		h.replace(newID(), unbuilt, nil)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return errStale
+	}), errStale)
 }
 
 // addKeys adds keys to the view's generation, or gives errStale if that has been replaced.

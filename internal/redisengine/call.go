@@ -85,6 +85,3 @@ func (f *Handle) gather(calls []*call, s storedSpec) (list keyList, err error) {
 	}
 	return list, nil
 }
-
-// any turns an answer for each digest into one for each key, in place: true if any was.
-func (l keyList) any(answers []bool) []bool { return spell.Any(answers, l.ends) }

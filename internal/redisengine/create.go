@@ -62,7 +62,6 @@ func (f *Handle) configure(ctx context.Context, spec stage.Spec) (*view, error) 
 }
 
 // establish makes the configured filter if v has none, and otherwise checks that v's will do.
-// It returns nil and no error if the header is no longer v's.
 func (f *Handle) establish(ctx context.Context, v *view) (*view, error) {
 	if v.exists() {
 		if !f.configured.sameButForSize(v.Spec) && !f.configured.sameButForSize(v.Created) {

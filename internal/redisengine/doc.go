@@ -4,7 +4,7 @@
 // A filter is one header and the shards of its tables. Four rules keep "no" true:
 //
 //   - Every round trip also reads the header's revision, so no answer comes from a stale list of
-//     tables and no add misses a rebuild. The header changes only by compare-and-swap (store.go).
+//     tables and no add misses a rebuild. The header changes only by compare-and-swap (view.go).
 //   - A shard is uploaded once, with a stamp, under a name that is never used again. One that
 //     comes back by a late add has no stamp (shard.go).
 //   - Every round trip also asks each node for its replication ID, which must be one that the

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // has answers the calls' keys, in order.
@@ -30,7 +31,7 @@ func (f *Handle) has(ctx context.Context, calls []*call) ([]bool, error) {
 				return err
 			}
 			answers = append(answers, found...)
-			return o.vouch(ctx)
+			return o.checkHistories(ctx)
 		}
 	)
 	for len(answers) == 0 || len(answers) < len(list.digests) {
@@ -38,16 +39,13 @@ func (f *Handle) has(ctx context.Context, calls []*call) ([]bool, error) {
 			return nil, err
 		}
 	}
-	return list.any(answers), nil
+	return spell.Any(answers, list.ends), nil
 }
 
 // look reports which digests any live table has, in one trip.
 func (o *operation) look(ctx context.Context, digests []block.Digest) ([]bool, error) {
 	trip, tables := o.trip(), o.v.live(o.v.now)
-	readings := make([]*reading, len(tables))
-	for i, t := range tables {
-		readings[i] = o.read(ctx, trip, t, digests)
-	}
+	readings := o.readAll(ctx, trip, tables, digests)
 	if _, err := o.sendChecked(ctx, trip, false); err != nil {
 		return nil, err
 	}

@@ -22,13 +22,13 @@ func (f *Handle) survey(ctx context.Context, read func(o *operation, spec stage.
 		if err := o.problem(); err != nil {
 			return err
 		}
-		if _, err := o.sendChecked(ctx, o.trip(), false); err != nil { // so that the header's node is vouched for
+		if _, err := o.sendChecked(ctx, o.trip(), false); err != nil { // so that the header's node is checked too
 			return err
 		}
 		if err := read(o, o.v.Spec.spec(), o.v.live(o.now)); err != nil {
 			return err
 		}
-		return o.vouch(ctx)
+		return o.checkHistories(ctx)
 	}))
 }
 
@@ -92,14 +92,14 @@ func (f *Handle) Explain(ctx context.Context, digests []block.Digest) (stages []
 		for i := range blocks {
 			blocks[i] = make([][]lanes, len(tables))
 		}
-		for j, t := range tables {
-			trip := o.trip()
-			r := o.read(ctx, trip, t, digests)
-			if err := o.send(ctx, trip); err != nil {
-				return err
-			}
+		trip := o.trip()
+		readings := o.readAll(ctx, trip, tables, digests)
+		if err := o.send(ctx, trip); err != nil {
+			return err
+		}
+		for j, r := range readings {
 			if err := o.blocks(ctx, r, func(i int, _ block.Probe, bits *lanes) { blocks[i][j] = append(blocks[i][j], *bits) }); err != nil {
-				return o.unlessRetired(ctx, t, err)
+				return o.unlessRetired(ctx, r.table, err)
 			}
 		}
 		return nil

@@ -91,12 +91,10 @@ func (o *operation) append(ctx context.Context, calls []*call) (journaled bool, 
 
 // callOff ends a rebuild without a switch.
 func (o *operation) callOff(ctx context.Context, id string) error {
-	return o.change(ctx, func(h *header) error {
-		if !h.building(id) {
-			return errUnchanged
+	return o.change(ctx, func(h *header) {
+		if h.building(id) {
+			h.dropBuild()
 		}
-		h.dropBuild()
-		return nil
 	})
 }
 
@@ -112,12 +110,10 @@ func (o *operation) awaitSwitch(ctx context.Context) error {
 			return err
 		}
 	}
-	return o.change(ctx, func(h *header) error {
-		if o.v.rev != rev {
-			return errUnchanged
+	return o.change(ctx, func(h *header) {
+		if o.v.rev == rev {
+			h.Build.Closing = false
 		}
-		h.Build.Closing = false
-		return nil
 	})
 }
 
@@ -161,10 +157,8 @@ func (d *drain) fetch(ctx context.Context) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	for end := int64(-1); end < 0 || d.have < end; {
-		var trip redistrip.Trip
 		script := d.filter.script(ctx, drainScript, d.id, d.have, leaseSeconds)
-		trip.Add(d.filter.key, script)
-		if _, err := d.filter.router.Send(ctx, &trip); err != nil {
+		if err := d.filter.router.Do(ctx, d.filter.key, script); err != nil {
 			return err
 		}
 		reply, _ := script.Slice()

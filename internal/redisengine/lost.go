@@ -2,13 +2,12 @@ package redisengine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/bloomgate/bloomgate/internal/redistrip"
 )
 
 // A missing header looks the same whether the filter was dropped, expired, or lost. So a handle
@@ -37,11 +36,8 @@ return redis.call('PEXPIREAT', key, expires)`
 
 // writeTombstone takes times in Unix milliseconds.
 func (f *Handle) writeTombstone(ctx context.Context, id string, at, now int64) error {
-	var trip redistrip.Trip
 	key := f.tombstoneKey()
-	trip.Add(key, redis.NewCmd(ctx, "eval", tombstoneScript, 1, key, id, at, now, max(at, now)+tombstoneLife.Milliseconds()))
-	_, err := f.router.Send(ctx, &trip)
-	return err
+	return f.router.Do(ctx, key, redis.NewCmd(ctx, "eval", tombstoneScript, 1, key, id, at, now, max(at, now)+tombstoneLife.Milliseconds()))
 }
 
 // endOf is when the filter that last shows was meant to end, which may be yet to come, or zero.
@@ -49,10 +45,8 @@ func (f *Handle) endOf(ctx context.Context, last *view, now int64) (end int64, e
 	if last.ExpiresAt != 0 && now > last.ExpiresAt+tombstoneLife.Milliseconds() {
 		return last.ExpiresAt, nil
 	}
-	var trip redistrip.Trip
 	tombstone := redis.NewMapStringStringCmd(ctx, "hgetall", f.tombstoneKey())
-	trip.Add(f.tombstoneKey(), tombstone)
-	if _, err := f.router.Send(ctx, &trip); err != nil {
+	if err := f.router.Do(ctx, f.tombstoneKey(), tombstone); err != nil {
 		return 0, err
 	}
 	for id, text := range tombstone.Val() {
@@ -75,7 +69,6 @@ func vanished(last, v *view) bool {
 }
 
 // keepLost records that the handle's filter was lost, if it was, or else that v's is watched.
-// It returns nil and no error if the header is no longer v's.
 func (f *Handle) keepLost(ctx context.Context, last, v *view) (*view, error) {
 	if vanished(last, v) {
 		end, err := f.endOf(ctx, last, v.millis())
@@ -93,8 +86,8 @@ func (f *Handle) keepLost(ctx context.Context, last, v *view) (*view, error) {
 	if v.exists() && !v.Watched {
 		h := v.clone()
 		h.Watched = true
-		if next, err := f.commit(ctx, v, h); err == nil { // lookups go on while Redis takes no writes
-			return next, nil
+		if next, err := f.commit(ctx, v, h); err == nil || errors.Is(err, errStale) { // lookups go on while Redis takes no writes
+			return next, err
 		}
 	}
 	return v, nil

@@ -185,7 +185,7 @@ func TestAFilterThatEndsOnPurposeIsNotLost(t *testing.T) {
 			s := newSite(t, keeping)
 			end(s)
 			s.notFound(s.busy)
-			if ttl, _ := strconv.Atoi(s.redis.Do("TTL", "bloomgate:f:tombstone")); ttl <= 0 || s.redis.Do("DBSIZE") != "1" {
+			if ttl, _ := strconv.Atoi(s.redis.Do("TTL", "bloomgate:f:tombstone")); ttl <= 0 || s.redis.Do("KEYS", "*") != "bloomgate:f:tombstone" {
 				t.Errorf("the tombstone's TTL is %d, and the keys are %q", ttl, s.redis.Do("KEYS", "*"))
 			}
 			createEmpty(t, s.client, "")

@@ -1,6 +1,7 @@
 package redisengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,11 +86,10 @@ func (f *Handle) Expire(ctx context.Context, ttl time.Duration) error {
 	if err := o.reload(ctx); err != nil {
 		return f.named(err)
 	}
-	err := o.change(ctx, func(h *header) error {
+	err := o.change(ctx, func(h *header) {
 		if h.ExpiresAt = 0; ttl != 0 {
 			h.ExpiresAt = o.v.millis() + ceilMillis(ttl)
 		}
-		return nil
 	})
 	if err == nil && !o.v.exists() {
 		err = ErrNotFound
@@ -131,14 +131,16 @@ func (o *operation) drop(ctx context.Context) error {
 		}
 		return o.writeTombstone(ctx, "unknown", o.v.millis(), o.v.millis()) // it may have been watched
 	}
-	err = o.change(ctx, func(h *header) (err error) {
+	var unmarked error
+	err = o.change(ctx, func(h *header) {
 		if h.Watched {
-			err = o.writeTombstone(ctx, h.ID, o.v.millis(), o.v.millis())
+			unmarked = o.writeTombstone(ctx, h.ID, o.v.millis(), o.v.millis())
 		}
-		*h = header{}
-		return err
+		if unmarked == nil {
+			*h = header{}
+		}
 	})
-	if err != nil {
+	if err := cmp.Or(err, unmarked); err != nil {
 		return err
 	}
 	if err := o.forEachKey(ctx, o.shardKeys(o.v.all()...), "unlink"); err != nil {

@@ -1,8 +1,10 @@
 package redisengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -13,7 +15,7 @@ import (
 // maxTries bounds how often a call starts over because the filter changed under it.
 const maxTries = 200
 
-// errStale means that the operation has a new view, and should try again.
+// errStale means that the header has changed, and the operation should try again.
 var errStale = errors.New("the filter has changed")
 
 // operation is one call's dealings with Redis.
@@ -47,18 +49,24 @@ func (o *operation) observe(now int64) {
 
 func (o *operation) reload(ctx context.Context) error { return o.see(o.load(ctx)) }
 
-// change updates the header of a filter that exists, and does nothing to one that does not.
-func (o *operation) change(ctx context.Context, change func(h *header) error) error {
-	v, err := o.update(ctx, o.v, func(v *view, h *header) error {
-		if o.v = v; !v.exists() {
-			return errUnchanged
+// change edits the header of a filter that exists, and stores it if that made a difference.
+// Whenever the header is no longer the view's, edit runs again on the new one; after a lost
+// reply that may already hold its own work.
+func (o *operation) change(ctx context.Context, edit func(h *header)) error {
+	return retry(func() error {
+		if !o.v.exists() {
+			return nil
 		}
-		return change(h)
+		h := o.v.clone()
+		if edit(&h); reflect.DeepEqual(h, o.v.header) {
+			return nil
+		}
+		v, err := o.commit(ctx, o.v, h)
+		if errors.Is(err, errStale) {
+			return cmp.Or(o.reload(ctx), errStale)
+		}
+		return o.see(v, err)
 	})
-	if err == nil {
-		o.v = v
-	}
-	return err
 }
 
 func (o *operation) trip() *redistrip.Trip { return &redistrip.Trip{Identify: !o.opts.AllowRollback} }
@@ -99,10 +107,7 @@ func (o *operation) sendChecked(ctx context.Context, trip *redistrip.Trip, order
 	if text(fields, 0) == o.v.rev && (clock == nil || clock.Val().UnixNano() >= o.v.now) {
 		return number(fields, 1), nil
 	}
-	if err := o.reload(ctx); err != nil {
-		return 0, err
-	}
-	return 0, errStale
+	return 0, cmp.Or(o.reload(ctx), errStale)
 }
 
 // unlessRetired turns errLost into errStale if the table was let go on purpose, by a rebuild or a window.

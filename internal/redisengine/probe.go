@@ -28,6 +28,15 @@ const bridgedBlocks = 32
 // indexBits is enough to number the probes of a trip: keysATrip times block.MaxProbes.
 const indexBits = 18
 
+// readAll is read for each of some tables.
+func (f *Handle) readAll(ctx context.Context, trip *redistrip.Trip, tables []table, digests []block.Digest) []*reading {
+	readings := make([]*reading, len(tables))
+	for i, t := range tables {
+		readings[i] = f.read(ctx, trip, t, digests)
+	}
+	return readings
+}
+
 // read asks for the blocks of up to keysATrip digests, in the order in which they lie.
 func (f *Handle) read(ctx context.Context, trip *redistrip.Trip, t table, digests []block.Digest) *reading {
 	wanted := inTableOrder(t.geometry(), digests)

@@ -99,7 +99,7 @@ func (f *Handle) publish(ctx context.Context, specOf func(*view) (stage.Spec, er
 
 // raiseFence takes the one turn to rebuild. From then on adds go to the journal too.
 func (r *rebuild) raiseFence(ctx context.Context, specOf func(*view) (stage.Spec, error)) error {
-	for range maxTries {
+	return retry(func() error {
 		if err := r.reload(ctx); err != nil {
 			return err
 		}
@@ -110,14 +110,10 @@ func (r *rebuild) raiseFence(ctx context.Context, specOf func(*view) (stage.Spec
 		if err != nil {
 			return err
 		}
-		if r.v.exists() && r.v.Build != nil && r.v.Build.ID != r.id {
-			if err := r.outwait(ctx, r.v.Build.ID); err != nil {
-				return err
-			}
-			continue
-		}
-		if r.v.exists() && r.v.Build != nil {
+		if r.v.exists() && r.v.building(r.id) {
 			return nil // the last try went through, and its reply was lost
+		} else if r.v.exists() && r.v.Build != nil {
+			return cmp.Or(r.awaitLease(ctx, r.v.Build.ID), errStale)
 		}
 		if r.histories, err = r.Handle.histories(ctx); err != nil {
 			return err
@@ -127,11 +123,8 @@ func (r *rebuild) raiseFence(ctx context.Context, specOf func(*view) (stage.Spec
 			h = r.newHeader(r.v, spec, unbuilt, r.histories)
 		}
 		h.Build = &build{ID: r.id, Spec: r.spec}
-		if v, err := r.commit(ctx, r.v, h); v != nil || err != nil {
-			return r.see(v, err)
-		}
-	}
-	return errRestless
+		return r.see(r.commit(ctx, r.v, h))
+	})
 }
 
 // unwritten reports whether no add came before the fence. After a loss or a rollback the header
@@ -140,15 +133,12 @@ func (r *rebuild) unwritten() bool {
 	return r.v.Unwritten && !r.v.Lost && r.opened(r.v.ID) && subset(r.v.Histories, r.histories)
 }
 
-// outwait watches another rebuild's lease. It gives ErrRebuilding at a sign of life, and calls the
+// awaitLease watches another rebuild's lease. It gives ErrRebuilding at a sign of life, and calls the
 // rebuild off if the lease runs out, so a rebuilder that was killed blocks nobody for long.
-func (r *rebuild) outwait(ctx context.Context, id string) error {
+func (r *rebuild) awaitLease(ctx context.Context, id string) error {
 	for first, try := int64(0), 0; ; try++ {
-		var trip redistrip.Trip
 		fields, clock := redis.NewSliceCmd(ctx, "hmget", r.key, "builder", "lease"), redis.NewTimeCmd(ctx, "time")
-		trip.Add(r.key, fields)
-		trip.Add(r.key, clock)
-		if err := r.send(ctx, &trip); err != nil {
+		if err := r.router.Do(ctx, r.key, fields, clock); err != nil {
 			return err
 		}
 		switch lease := number(fields, 1); {
@@ -207,14 +197,13 @@ func (r *rebuild) abandon(ctx context.Context) (switched bool) {
 		return false
 	}
 	leftovers := tablesOf(r.uploaded)
-	err := r.change(ctx, func(h *header) error {
+	err := r.change(ctx, func(h *header) {
 		if !h.building(r.id) {
-			return errUnchanged
+			return
 		}
 		if h.dropBuild(); r.made && !h.Lost {
 			leftovers, *h = h.all(), header{}
 		}
-		return nil
 	})
 	if err != nil || r.v.exists() && r.v.Generation == r.id {
 		return err == nil

@@ -84,12 +84,8 @@ func (o *operation) step(ctx context.Context, entries []*entry) error {
 	if spec.Grow {
 		return o.stepGrowing(ctx, entries, tables)
 	}
-	trip, digests := o.addTrip(), digestsOf(entries)
-	var readings []*reading
-	for _, t := range tables[:len(tables)-1] {
-		readings = append(readings, o.read(ctx, trip, t, digests))
-	}
-	_, err := o.put(ctx, trip, open, entries, readings)
+	trip := o.addTrip()
+	_, err := o.put(ctx, trip, open, entries, o.readAll(ctx, trip, tables[:len(tables)-1], digestsOf(entries)))
 	return err
 }
 
@@ -98,14 +94,7 @@ func (o *operation) storeLead(ctx context.Context) error {
 	if err := o.reload(ctx); err != nil {
 		return err
 	}
-	return o.change(ctx, func(h *header) error {
-		lead := h.time(o.v.now) - o.v.now
-		if lead == h.Lead {
-			return errUnchanged
-		}
-		h.Lead = lead
-		return nil
-	})
+	return o.change(ctx, func(h *header) { h.Lead = h.time(o.v.now) - o.v.now })
 }
 
 // addTrip is never sent twice: the second time, every key would seem to have been there.
@@ -141,7 +130,7 @@ func (o *operation) put(ctx context.Context, trip *redistrip.Trip, open table, e
 	if o.mirror != nil {
 		o.mirror.learn(open, w.digests, nil)
 	}
-	if err := o.sift(ctx, entries, readings, open); err != nil && !errors.Is(err, errStale) {
+	if err := o.markFound(ctx, entries, readings, open); err != nil && !errors.Is(err, errStale) {
 		return 0, err
 	}
 	overtaken := slices.ContainsFunc(o.v.Tables, func(t table) bool { return t.Number > open.Number })
@@ -154,8 +143,8 @@ func (o *operation) put(ctx context.Context, trip *redistrip.Trip, open table, e
 	return winners, nil
 }
 
-// sift notes which entries the readings have found. Those in the open slice are done.
-func (o *operation) sift(ctx context.Context, entries []*entry, readings []*reading, open table) error {
+// markFound notes which entries the readings have found. Those in the open slice are done.
+func (o *operation) markFound(ctx context.Context, entries []*entry, readings []*reading, open table) error {
 	spec := o.v.staging()
 	for _, r := range slices.Backward(readings) { // newest first, as only the oldest can have gone
 		if spec.Expired(r.table.stage(), o.v.time(o.now)) {
@@ -185,11 +174,8 @@ return taken`
 
 // stepGrowing reads before it writes, since keys that the filter has must not use up room.
 func (o *operation) stepGrowing(ctx context.Context, entries []*entry, tables []table) error {
-	trip, digests, open := o.trip(), digestsOf(entries), tables[len(tables)-1]
-	var readings []*reading
-	for _, t := range tables {
-		readings = append(readings, o.read(ctx, trip, t, digests))
-	}
+	trip, open := o.trip(), tables[len(tables)-1]
+	readings := o.readAll(ctx, trip, tables, digestsOf(entries))
 	room, err := o.sendChecked(ctx, trip, false)
 	if err != nil {
 		return err
@@ -197,7 +183,7 @@ func (o *operation) stepGrowing(ctx context.Context, entries []*entry, tables []
 	if !o.v.staging().Current(open.stage(), o.v.time(o.now)) {
 		return errStale
 	}
-	if err := o.sift(ctx, entries, readings, open); err != nil {
+	if err := o.markFound(ctx, entries, readings, open); err != nil {
 		return err
 	}
 	if o.opts.WaitReplicas > 0 {
@@ -282,13 +268,12 @@ func (o *operation) extend(ctx context.Context) error {
 		if err := o.reload(ctx); err != nil {
 			return err
 		}
-		err := o.change(ctx, func(h *header) error {
+		err := o.change(ctx, func(h *header) {
 			if !needed(h) || mine(h) || h.Claim != nil && h.Claim.Until > o.v.millis() {
-				return errUnchanged
+				return
 			}
 			h.dropClaim()
 			h.Claim = &claim{next, o.v.millis() + claimBase.Milliseconds() + int64(next.Shards)*claimPerShard.Milliseconds()}
-			return nil
 		})
 		if err != nil || !o.v.exists() || !needed(&o.v.header) {
 			return err
@@ -298,10 +283,9 @@ func (o *operation) extend(ctx context.Context) error {
 	failure := o.upload(ctx, next, nil, expiry)
 	ctx, cancel := cleanupContext(ctx) // other writers are waiting on the claim
 	defer cancel()
-	err = o.change(ctx, func(h *header) error {
+	err = o.change(ctx, func(h *header) {
 		switch {
 		case !mine(h):
-			return errUnchanged
 		case failure != nil:
 			h.dropClaim()
 		default:
@@ -309,7 +293,6 @@ func (o *operation) extend(ctx context.Context) error {
 			h.Retired = append(h.Retired, h.Tables[:len(h.Tables)-len(live)]...)
 			h.Tables, h.Claim = append(live, next), nil
 		}
-		return nil
 	})
 	switch {
 	case failure != nil || err == nil && (!o.v.exists() || !holds(o.v.Tables, next.ID)):

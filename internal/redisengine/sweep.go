@@ -24,12 +24,8 @@ func (o *operation) sweep(ctx context.Context) error {
 	if err := o.forEachKey(ctx, o.shardKeys(retired...), "unlink"); err != nil {
 		return err
 	}
-	return o.change(ctx, func(h *header) error {
-		before := len(h.Retired)
-		if h.Retired = slices.DeleteFunc(h.Retired, func(t table) bool { return holds(retired, t.ID) }); len(h.Retired) == before {
-			return errUnchanged
-		}
-		return nil
+	return o.change(ctx, func(h *header) {
+		h.Retired = slices.DeleteFunc(h.Retired, func(t table) bool { return holds(retired, t.ID) })
 	})
 }
 

@@ -47,9 +47,9 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 		if _, err := r.catchUp(ctx); err != nil {
 			return err
 		}
-		err = r.change(ctx, func(h *header) error {
+		err = r.change(ctx, func(h *header) {
 			if !h.building(r.id) || !h.Build.Closing {
-				return errUnchanged
+				return
 			}
 			if r.made && h.Created == r.spec {
 				h.Created = stored(r.local.Spec()) // only now is its size known
@@ -60,7 +60,6 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 			h.replace(r.id, built, tablesOf(r.uploaded))
 			h.Unwritten, h.Lost = r.journal.empty(), false
 			h.Spec, h.Histories, h.Build = stored(r.local.Spec()), histories, nil
-			return nil
 		})
 		if err != nil || r.v.exists() && r.v.Generation == r.id {
 			return err
@@ -69,15 +68,13 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 	return errRestless
 }
 
-func (r *rebuild) changeBuild(ctx context.Context, change func(h *header)) error {
-	err := r.change(ctx, func(h *header) error {
-		if !h.building(r.id) {
-			return errOvertaken
+func (r *rebuild) changeBuild(ctx context.Context, edit func(h *header)) error {
+	err := r.change(ctx, func(h *header) {
+		if h.building(r.id) {
+			edit(h)
 		}
-		change(h)
-		return nil
 	})
-	if err == nil && !r.v.exists() {
+	if err == nil && (!r.v.exists() || !r.v.building(r.id)) {
 		return errOvertaken
 	}
 	return err

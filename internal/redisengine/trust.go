@@ -1,6 +1,7 @@
 package redisengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,12 +22,12 @@ func subset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
 }
 
-// vouch gives errRollback unless the nodes that answered have lost nothing since the filter was
+// checkHistories gives errRollback unless the nodes that answered have lost nothing since the filter was
 // built or trusted.
 //
 // On a cluster, a node that went back to older data could hand a shard to one that did not. So
 // every recorded node must still be there, which is checked when keys move and once a second.
-func (o *operation) vouch(ctx context.Context) error {
+func (o *operation) checkHistories(ctx context.Context) error {
 	known := subset(o.answered, o.v.Histories)
 	switch {
 	case o.opts.AllowRollback:
@@ -64,12 +65,10 @@ func (o *operation) audit(ctx context.Context) error {
 			continue
 		}
 		// A node that has joined is recorded before an add on it returns, so that it will be missed.
-		err = o.change(ctx, func(h *header) error {
-			if subset(o.answered, h.Histories) || h.Generation != generation {
-				return errUnchanged
+		err = o.change(ctx, func(h *header) {
+			if !subset(o.answered, h.Histories) && h.Generation == generation {
+				h.Histories = slices.Compact(slices.Sorted(slices.Values(append(h.Histories, trusted...))))
 			}
-			h.Histories = slices.Compact(slices.Sorted(slices.Values(append(h.Histories, trusted...))))
-			return nil
 		})
 		if err == nil {
 			o.audited.Store(&asked)
@@ -123,17 +122,15 @@ func (f *Handle) Trust(ctx context.Context) error {
 			return err
 		}
 		generation := o.v.Generation
-		err = o.change(ctx, func(h *header) error {
-			if h.Generation != generation {
-				return errStale
+		err = o.change(ctx, func(h *header) {
+			if h.Generation == generation {
+				h.Histories, h.Content, h.Lost = histories, built, false
 			}
-			h.Histories, h.Content, h.Lost = histories, built, false
-			return nil
 		})
-		if err != nil {
-			return err
+		if err == nil && o.v.Generation != generation {
+			return errStale
 		}
-		return o.problem()
+		return cmp.Or(err, o.problem())
 	}))
 }
 

@@ -51,19 +51,8 @@ func NewRouter(client redis.UniversalClient) (*Router, error) {
 // Clustered reports whether keys can be on more than one node.
 func (r *Router) Clustered() bool { return r.cluster != nil }
 
-// clusterPrimaries also brings the client's map of slots up to date.
-func (r *Router) clusterPrimaries(ctx context.Context) (nodes []*redis.Client, err error) {
-	var mutex sync.Mutex
-	err = r.cluster.ForEachMaster(ctx, func(_ context.Context, node *redis.Client) error {
-		mutex.Lock()
-		defer mutex.Unlock()
-		nodes = append(nodes, node)
-		return nil
-	})
-	return nodes, err
-}
-
-// collect gathers what visit finds on each primary, visiting them all at once.
+// collect gathers what visit finds on each primary, visiting them all at once. It also brings
+// the client's map of slots up to date.
 func collect[T any](ctx context.Context, r *Router, visit func(node redis.Cmdable) ([]T, error)) (all []T, err error) {
 	if r.cluster == nil {
 		return visit(r.client)

@@ -80,6 +80,16 @@ func (r *Router) Send(ctx context.Context, t *Trip) (report Report, err error) {
 	return report, nil
 }
 
+// Do sends a plain trip of commands for the node that holds key.
+func (r *Router) Do(ctx context.Context, key string, cmds ...redis.Cmder) error {
+	var trip Trip
+	for _, cmd := range cmds {
+		trip.Add(key, cmd)
+	}
+	_, err := r.Send(ctx, &trip)
+	return err
+}
+
 // settleLimit bounds the wait for a cluster to agree on where a key is.
 const settleLimit = 10 * time.Second
 
@@ -124,7 +134,9 @@ func (r *Router) scatter(ctx context.Context, t *Trip, commands []command, repor
 func (r *Router) route(ctx context.Context, commands []command, redirected bool) (map[*redis.Client][]command, error) {
 	byAddr := map[string]*redis.Client{}
 	if redirected {
-		primaries, err := r.clusterPrimaries(ctx)
+		primaries, err := collect(ctx, r, func(node redis.Cmdable) ([]*redis.Client, error) {
+			return []*redis.Client{node.(*redis.Client)}, nil
+		})
 		if err != nil {
 			return nil, err
 		}

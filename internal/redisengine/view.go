@@ -3,7 +3,6 @@ package redisengine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -41,35 +40,28 @@ func (f *Handle) script(ctx context.Context, source string, args ...any) *redis.
 }
 
 // load reads the header. If that is not as the handle must have it, it first stores one that is.
-func (f *Handle) load(ctx context.Context) (*view, error) {
-	for range maxTries {
+func (f *Handle) load(ctx context.Context) (v *view, err error) {
+	err = retry(func() (err error) {
 		last := f.view.Load()
-		v, err := f.fetch(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if f.configured != nil && last.ID == "" {
+		switch v, err = f.fetch(ctx); {
+		case err != nil:
+		case f.configured != nil && last.ID == "":
 			v, err = f.establish(ctx, v)
-		} else if f.opts.KeepLost {
+		case f.opts.KeepLost:
 			v, err = f.keepLost(ctx, last, v)
 		}
-		if err != nil {
-			return nil, err
-		} else if v != nil {
-			f.adopt(v)
-			return v, nil
-		}
+		return err
+	})
+	if err == nil {
+		f.adopt(v)
 	}
-	return nil, errRestless
+	return v, err
 }
 
 func (f *Handle) fetch(ctx context.Context) (*view, error) {
-	var trip redistrip.Trip
 	fields, clock := redis.NewSliceCmd(ctx, "hmget", f.key, "rev", "state"), redis.NewTimeCmd(ctx, "time")
-	trip.Add(f.key, fields)
-	trip.Add(f.key, clock)
 	v := &view{asked: time.Now()}
-	if _, err := f.router.Send(ctx, &trip); redis.HasErrorPrefix(err, "WRONGTYPE") {
+	if err := f.router.Do(ctx, f.key, fields, clock); redis.HasErrorPrefix(err, "WRONGTYPE") {
 		return nil, fmt.Errorf("%w: the key %s holds something else", errs.Corrupt, f.key)
 	} else if err != nil {
 		return nil, err
@@ -105,8 +97,7 @@ func (f *Handle) adopt(v *view) {
 		f.firstCreated.Store(new(v.Created))
 	}
 	if v.exists() && (f.lineage.Load() == nil || v.Content == built) {
-		id := v.ID
-		f.lineage.Store(&id)
+		f.lineage.Store(new(v.ID))
 	}
 	f.view.Store(v)
 	if f.mirror != nil {
@@ -134,32 +125,7 @@ redis.call('HSET', key, 'rev', rev, 'state', state, 'open', open, 'room', room)
 if expires == '0' then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, expires) end
 return 1`
 
-// errUnchanged is how a change says that there is nothing to do.
-var errUnchanged = errors.New("unchanged")
-
-// update changes the header, and returns the view after. Whenever the header is no longer v's,
-// change runs again on the new one; after a lost reply that may already hold its own work.
-// A change that leaves the zero header removes the filter's.
-func (f *Handle) update(ctx context.Context, v *view, change func(v *view, h *header) error) (*view, error) {
-	for range maxTries {
-		h := v.clone()
-		if err := change(v, &h); errors.Is(err, errUnchanged) {
-			return v, nil
-		} else if err != nil {
-			return nil, err
-		}
-		next, err := f.commit(ctx, v, h)
-		if next != nil || err != nil {
-			return next, err
-		}
-		if v, err = f.load(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return nil, errRestless
-}
-
-// commit returns nil and no error if the header is no longer v's.
+// commit stores h, or removes the header if h is zero. It gives errStale if that is no longer v's.
 func (f *Handle) commit(ctx context.Context, v *view, h header) (*view, error) {
 	var (
 		state         []byte
@@ -189,8 +155,10 @@ func (f *Handle) commit(ctx context.Context, v *view, h header) (*view, error) {
 	clock, trip := redis.NewTimeCmd(ctx, "time"), f.writeTrip()
 	trip.Add(f.key, swap)
 	trip.Add(f.key, clock)
-	if _, err := f.router.Send(ctx, trip); err != nil || swap.Val() != int64(1) {
+	if _, err := f.router.Send(ctx, trip); err != nil {
 		return nil, err
+	} else if swap.Val() != int64(1) {
+		return nil, errStale
 	}
 	if next.now = clock.Val().UnixNano(); h.ID == "" {
 		next.header, next.rev = v.header, ""
