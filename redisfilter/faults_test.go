@@ -22,7 +22,10 @@ func rollBack(server *testenv.RedisServer, f *fleet) {
 	server.Restart()
 }
 
-func TestLossIsAnErrorUntilARebuild(t *testing.T) {
+// As with the contract, the other flavors run without the race detector.
+func TestLossIsAnErrorUntilARebuild(t *testing.T) { runLosses(t, testenv.Redis7) }
+
+func runLosses(t *testing.T, flavors ...testenv.RedisFlavor) {
 	faults := map[string]func(*testenv.RedisServer, *fleet){
 		"shard deleted and added to": func(server *testenv.RedisServer, f *fleet) {
 			lost := redisKeys(shards, server)[1]
@@ -46,7 +49,7 @@ func TestLossIsAnErrorUntilARebuild(t *testing.T) {
 		"older snapshot": rollBack,
 	}
 	for name, fault := range faults {
-		for _, flavor := range testenv.RedisFlavors {
+		for _, flavor := range flavors {
 			t.Run(name+"/"+string(flavor), func(t *testing.T) {
 				t.Parallel()
 				server := flavor.Start(t)
@@ -168,7 +171,7 @@ func TestOutOfMemory(t *testing.T) {
 
 func TestDroppedReplies(t *testing.T) {
 	t.Parallel()
-	proxy := testenv.Toxiproxy(t, testenv.Redis(t).Addr)
+	proxy := startProxy(t, testenv.Redis(t).Addr)
 	f := (&fleet{Addrs: []string{proxy.Addr}}).launch(t, faulty)
 	for _, bytes := range []int{1000, 7000, 20_000} {
 		heal := proxy.CutRepliesAfter(bytes)
@@ -222,9 +225,11 @@ func TestRebuilderKilledAtEachStep(t *testing.T) {
 			uploaded++
 		}
 		if server.Do("HEXISTS", "bloomgate:shared:header", "builder") == "1" {
-			if fenced++; fenced > 1 { // only the first waits for the lease to run out
-				server.Do("HSET", "bloomgate:shared:header", "lease", 0)
+			lease := 0
+			if fenced++; fenced == 1 { // only the first waits for the lease to run out
+				lease = int(time.Now().Unix()) + 2
 			}
+			server.Do("HSET", "bloomgate:shared:header", "lease", lease)
 		}
 		must(t, f.filter.Rebuild(t.Context(), f.rebuildWith(0)))
 		onlyLiveShards(t, server)

@@ -58,6 +58,23 @@ func TestCreateWhileRedisIsDown(t *testing.T) {
 	notReady(t, lax, "does not exist", "a") // a handle makes its filter once
 }
 
+func TestCreateWhileAGroupIsDown(t *testing.T) {
+	t.Parallel()
+	server := testenv.Redis(t)
+	server.Kill()
+	addrs := []string{server.Addr}
+	for name, client := range map[string]redis.UniversalClient{
+		"sentinel": redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "main", SentinelAddrs: addrs, MaxRetries: -1, DialerRetries: 1}),
+		"cluster":  redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, MaxRetries: -1, DialerRetries: 1}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, err := create(t, closing(t, client), "f", strict, empty).Has(t.Context(), "a"); err == nil {
+				t.Error("a lookup was answered")
+			}
+		})
+	}
+}
+
 func TestCreateFailsAtOnceIfWaitingCannotHelp(t *testing.T) {
 	server := testenv.Redis(t, "--requirepass", "right")
 	for says, opts := range map[string]*redis.Options{

@@ -58,12 +58,12 @@ func Redis(t testing.TB, options ...string) *RedisServer {
 	return Redis7.Start(t, options...)
 }
 
+var baseOptions = []string{"--save", "", "--enable-debug-command", "local", "--repl-diskless-sync-delay", "0"}
+
 // Start starts an empty server, which saves only when told to.
 func (f RedisFlavor) Start(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
-	return f.start(t, func(string) []string {
-		return append([]string{"--save", "", "--enable-debug-command", "local", "--repl-diskless-sync-delay", "0"}, options...)
-	})
+	return f.start(t, func(string) []string { return slices.Concat(baseOptions, options) })
 }
 
 func (f RedisFlavor) start(t testing.TB, options func(dir string) []string) *RedisServer {

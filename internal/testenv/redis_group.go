@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -39,8 +40,7 @@ func (f RedisFlavor) Cluster(t testing.TB, options ...string) *RedisCluster {
 func (f RedisFlavor) ClusterNode(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
 	return f.start(t, func(string) []string {
-		return append([]string{"--save", "", "--enable-debug-command", "local", "--repl-diskless-sync-delay", "0",
-			"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t))}, options...)
+		return slices.Concat(baseOptions, []string{"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t))}, options)
 	})
 }
 

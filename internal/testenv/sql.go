@@ -138,6 +138,21 @@ func (s *SQLServer) start(t testing.TB, stop os.Signal, server *exec.Cmd) {
 	}
 }
 
+// sqlCommand runs a program in dir. The servers refuse to run as root, so root runs them as
+// nobody, and hands dir over.
+func sqlCommand(t testing.TB, dir, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(program, args...)
+	if cmd.Dir = dir; os.Geteuid() == 0 {
+		const nobody = 65534
+		if err := os.Chown(dir, nobody, nobody); err != nil {
+			t.Fatal(err)
+		}
+		runAs(cmd, nobody)
+	}
+	return cmd
+}
+
 func sqlPrepare(t testing.TB, cmd *exec.Cmd) {
 	t.Helper()
 	if out, err := cmd.CombinedOutput(); err != nil {

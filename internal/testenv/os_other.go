@@ -5,3 +5,4 @@ package testenv
 import "os/exec"
 
 func dieWithParent(*exec.Cmd) {}
+func runAs(*exec.Cmd, uint32) {}

@@ -3,11 +3,25 @@ package testenv
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"syscall"
 	"testing"
 )
+
+// dieWithParent keeps a test that panics or times out from leaving servers behind.
+func dieWithParent(cmd *exec.Cmd) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
+}
+
+// runAs makes cmd run as the user and the group of one number.
+func runAs(cmd *exec.Cmd, id uint32) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: id, Gid: id}}
+}
 
 // CommonFolder is a temporary folder that every user may write, for a test that calls AsUser.
 func CommonFolder(t *testing.T) string {
