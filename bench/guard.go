@@ -118,7 +118,7 @@ func (b *guardBench) withGuard(ids []string, existing int) (figures, error) {
 	}
 	g, err := guard.New(b.ctx, set, b.load, guard.Options[string]{
 		Keys: guard.SQLKeys("SELECT id FROM users", b.db), AllWritesGuarded: true,
-		WriteTimeout: time.Millisecond, // nothing writes, so the fill need not wait
+		WriteTimeout: 100 * time.Millisecond, // nothing writes, so the fill need not wait long
 	})
 	if err != nil {
 		return nil, err

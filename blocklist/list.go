@@ -54,9 +54,13 @@ type List struct {
 
 	reloading sync.Mutex
 	config    bloomgate.Config // guarded by reloading
-	reports   reports
-	size      atomic.Uint64 // as last known, for a reload to go by when the set has been lost
+	size      atomic.Uint64    // as last known, for a reload to go by when the set has been lost
 	fill      overfill.Watch
+
+	// reports holds what is added during a reload. A rebuild keeps only what is added after it
+	// starts, and a reload may need two. An entry is noted before it goes into the set, so one that
+	// is noted too late to be fed reaches a rebuild that has begun.
+	reports atomic.Pointer[sync.Map]
 }
 
 // New makes a list whose entries are in set. A set in Redis need not be ready: [List.Reload] fills it.
@@ -122,7 +126,11 @@ func (l *List) Add(ctx context.Context, entries ...string) error {
 			return err
 		}
 	}
-	l.reports.note(entries)
+	if reports := l.reports.Load(); reports != nil {
+		for _, entry := range entries {
+			reports.Store(entry, nil)
+		}
+	}
 	l.fill.Added(len(added))
 	fresh, err := l.set.Add(ctx, entries...)
 	if err != nil {

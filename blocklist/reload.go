@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -35,8 +34,9 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 	}
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
-	l.reports.keep(true)
-	defer l.reports.keep(false)
+	reports := new(sync.Map)
+	l.reports.Store(reports)
+	defer l.reports.Store(nil)
 	if err := l.readSize(ctx); err != nil && !errors.Is(err, bloomgate.ErrNotReady) {
 		return err
 	}
@@ -64,7 +64,11 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 		if err := errs.Shrunk(firstReading, size, defaultMaxShrink); err != nil && firstReading > 0 {
 			return fmt.Errorf("%w when it was read again: nothing was replaced; a feed must give all its entries each time", err)
 		}
-		return add(l.reports.kept()...)
+		var reported []string
+		for entry := range reports.Range {
+			reported = append(reported, entry.(string))
+		}
+		return add(reported...)
 	}
 	err := set.Rebuild(ctx, rebuild)
 	if errors.Is(err, errOutgrown) {
@@ -104,33 +108,4 @@ func (l *List) measure(ctx context.Context, feed bloomgate.Source, add func(...s
 		return nil
 	})
 	return size.Load(), err
-}
-
-// reports holds what is added during a reload. A rebuild keeps only what is added after it
-// starts, and a reload may need two. An entry is noted before it goes into the set, so one that
-// is noted too late to be fed reaches a rebuild that has begun.
-type reports struct {
-	mu      sync.Mutex
-	keeping bool
-	entries []string
-}
-
-func (r *reports) keep(on bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.keeping, r.entries = on, nil
-}
-
-func (r *reports) note(entries []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.keeping {
-		r.entries = append(r.entries, entries...)
-	}
-}
-
-func (r *reports) kept() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.entries)
 }

@@ -14,7 +14,7 @@ func BenchmarkGet(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			db := newTable(numbers(0, n)...)
 			set, _ := bloomgate.NewSet(bloomgate.Config{Capacity: n, Rate: 0.01})
-			g, err := guard.New(b.Context(), set, db.load, options{Keys: db.keys, Warm: db.keys, AllWritesGuarded: true, WriteTimeout: time.Millisecond})
+			g, err := guard.New(b.Context(), set, db.load, options{Keys: db.keys, Warm: db.keys, AllWritesGuarded: true, WriteTimeout: 100 * time.Millisecond})
 			if err != nil || g.Ready(b.Context()) != nil {
 				b.Fatal("the guard did not start", err)
 			}

@@ -26,20 +26,13 @@ const (
 // value is what a key holds. Both parts are nil if it is missing.
 type value struct{ header, history []byte }
 
-// parseReply reads the script's seconds, microseconds and, if there is one, value.
+// parseReply reads the script's time and, if there is one, value.
 func parseReply(reply []string) (now time.Time, v value, err error) {
-	if len(reply) < 2 {
-		return now, v, fmt.Errorf("unexpected reply from Redis: %.100q", reply)
+	micros, err := strconv.ParseInt(reply[0], 10, 64)
+	if err == nil && len(reply) > 1 {
+		v, err = parseValue([]byte(reply[1]))
 	}
-	seconds, err := strconv.ParseInt(reply[0], 10, 64)
-	if err != nil {
-		return now, v, err
-	}
-	micros, err := strconv.ParseInt(reply[1], 10, 64)
-	if err == nil && len(reply) > 2 {
-		v, err = parseValue([]byte(reply[2]))
-	}
-	return time.Unix(seconds, micros*1000), v, err
+	return time.UnixMicro(micros), v, err
 }
 
 func parseValue(raw []byte) (value, error) {
