@@ -29,6 +29,8 @@ type Filter struct {
 	adding sync.RWMutex
 	// spans is held while keys with several digests change, to make each key one step.
 	spans sync.Mutex
+	// outOfMemory is set once a stage could not be made.
+	outOfMemory atomic.Bool
 }
 
 // part is a stage with its bits.

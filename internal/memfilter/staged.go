@@ -171,6 +171,7 @@ func (f *Filter) extend(now int64) {
 		parts = append(parts, next)
 	} else {
 		parts = f.overfill(parts, now)
+		f.outOfMemory.Store(true)
 	}
 	f.parts.Store(&parts)
 }
@@ -198,6 +199,9 @@ func (f *Filter) overfill(parts []*part, now int64) []*part {
 	parts[len(parts)-1] = last
 	return parts
 }
+
+// OutOfMemory reports whether an add has had to overfill a stage, and so may have raised the rate.
+func (f *Filter) OutOfMemory() bool { return f.outOfMemory.Load() }
 
 // Demand is the most memory, in bytes, that the filter takes once n more digests are added now.
 // It lets a caller with a budget refuse them first.

@@ -92,6 +92,11 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		if ReaderGone(printErr) {
 			return context.Canceled
 		}
+		if local { // its bits are at hand
+			if core, err := filter.Load(ctx, nil); err == nil && core.OutOfMemory() {
+				full = errNoMemory
+			}
+		}
 		return cmp.Or(printErr, full)
 	})
 	if errors.Is(err, errFull) {

@@ -14,6 +14,9 @@ import (
 
 var errFull = errors.New("stopped, since unique lines would be dropped above the rate")
 
+var errNoMemory = errs.Advise(fmt.Errorf("%w: the filter has no memory to grow, or a merge has overfilled it", errFull),
+	"a new one takes less memory with a higher %s, or with the %s that it will need", errs.Option{Name: "rate"}, errs.Option{Name: "capacity"})
+
 // gauge keeps dedup within its filter's rate. Measuring a filter reads all of its bits, so each
 // measurement also settles how many keys may come before the next.
 type gauge struct {
@@ -48,25 +51,11 @@ func (g *gauge) roomAfter(info bloomgate.Info) int64 {
 		// its root grows with the keys, at most four times as fast as their share of a slice.
 		used := math.Pow(info.RateNow/g.spec.Rate, 1/float64(max(info.Hashes, 1)))
 		return max(capacity-count, int64((1-used)*float64(capacity)/4))
-	case info.Overfull:
-		return count / overshoot
+	case info.Overfull: // by a merge, and not yet above its rate
+		return count / 128
 	}
-	// A filter with no memory for its next stage overfills the last, so look just after each ends.
-	var stages []stage.Stage
-	var end int64
-	for end <= count {
-		next, err := g.spec.Next(stages, 0)
-		if err != nil {
-			return 0
-		}
-		stages, end = append(stages, next), end+int64(min(next.Capacity, 1<<60))
-	}
-	return end - count + end/overshoot
+	return math.MaxInt64 // it keeps its rate for as long as it has memory
 }
-
-// One key in overshoot too many is enough for Info to see, and within the rate that a growing
-// filter has set aside for its later stages.
-const overshoot = 128
 
 // took counts the digests that were added to a filter with stages, of which some were fresh.
 func (g *gauge) took(all, fresh int) {
@@ -105,8 +94,7 @@ func (g *gauge) admit(b *feed.Batch) error {
 func (g *gauge) full() error {
 	larger := errs.Option{Name: "capacity"}
 	if g.spec.Grow {
-		return errs.Advise(fmt.Errorf("%w: the filter has no memory to grow, or a merge has overfilled it", errFull),
-			"a new one takes less memory with a higher %s, or with the %s that it will need", errs.Option{Name: "rate"}, larger)
+		return errNoMemory
 	}
 	err := fmt.Errorf("%w: the filter is full, and does not grow", errFull)
 	if g.spec.Counting {

@@ -61,6 +61,9 @@ func (s split) steps() (steps []feed.Step) {
 			} else {
 				all, fresh = s.addShare(b, share)
 			}
+			if part.OutOfMemory() {
+				return errNoMemory
+			}
 			if fill.took(all, fresh); fill.due() && fill.spec.Staged() {
 				return fill.measure(bloomgate.Info(part.Info()))
 			}
