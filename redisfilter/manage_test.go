@@ -66,8 +66,8 @@ func TestCreateRefuses(t *testing.T) {
 		want error
 		says string
 	}{
-		{"f", bloomgate.Config{Capacity: 5, Rate: 1e-9, Seed: 1}, bloomgate.ErrIncompatible, "another seed"},
-		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-8, Window: time.Hour}, bloomgate.ErrIncompatible, "window 0s, not 1h"},
+		{"f", bloomgate.Config{Capacity: 5, Rate: 1e-9, Seed: 1}, bloomgate.ErrIncompatible, "differ in seed"},
+		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-8, Window: time.Hour}, bloomgate.ErrIncompatible, "window (0s and 1h"},
 		{"f", bloomgate.Config{Capacity: 10_000, Rate: 1e-9, Scheme: "url"}, bloomgate.ErrIncompatible, "scheme"},
 		{"text", strict, bloomgate.ErrCorrupt, "holds something else"},
 		{"later", strict, bloomgate.ErrIncompatible, "upgrade bloomgate"},

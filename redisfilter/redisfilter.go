@@ -74,7 +74,7 @@ func Create(ctx context.Context, client redis.UniversalClient, name string, cfg 
 	if err != nil {
 		return nil, err
 	}
-	return handle(redisengine.Declare(ctx, client, name, spec, opts.engine()))
+	return handle(redisengine.Create(ctx, client, name, spec, opts.engine()))
 }
 
 // Open opens a filter with the parameters that are stored with it, whether or not it is ready.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // chooseNamed finds the header that has the column, under whichever separator makes it widest.
@@ -28,7 +29,7 @@ func (p *part) chooseNamed(samples []sample, final bool) (bool, error) {
 	}
 	columns := matching(header.cells, p.options.Column)
 	if len(columns) > 1 {
-		return true, errs.Advise(fmt.Errorf("columns %d and %d are both called %s", columns[0]+1, columns[1]+1, quote(p.options.Column)),
+		return true, errs.Advise(fmt.Errorf("columns %d and %d are both called %s", columns[0]+1, columns[1]+1, spell.Quote(p.options.Column)),
 			"choose one by its number, as in %s", errs.Option{Name: "column", Value: strconv.Itoa(columns[0] + 1)})
 	}
 	if len(header.cells) == 1 && !p.sheet && len(samples) > 1 {

@@ -46,7 +46,7 @@ func (s sample) usual() sample {
 // isTable judges rows that are all as wide.
 func (p *part) isTable(s sample) bool {
 	first, named := s.rows[0], hasTableName(p.name)
-	takesRows := p.options.takesAnyText() || p.options.kind() == "url"
+	takesRows := p.options.takesAnyText() || p.options.schemeName() == "url"
 	switch {
 	case len(first.cells) == 1: // its quotes would become part of the keys
 		return takesRows && (s.most(sampleRow.quoted) || named && slices.ContainsFunc(s.rows, sampleRow.quoted))

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 var (
@@ -56,7 +57,7 @@ func (p *part) chooseJSON(first string) error {
 	if !p.options.table() {
 		return needsColumn("it is JSON Lines with the fields", fields)
 	}
-	missing := withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, quote(p.options.Column)), fields)
+	missing := withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, spell.Quote(p.options.Column)), fields)
 	j := &jsonLines{field: p.options.Column, exact: gjson.Escape(p.options.Column)}
 	p.format = j
 	p.finish = func() error { // only the end can tell, since any object may lack any field

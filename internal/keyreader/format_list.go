@@ -13,7 +13,7 @@ type list struct {
 
 // chooseList makes sure that a typed scheme is not about to read a table's rows as keys.
 func (p *part) chooseList(lines string) (enough bool, err error) {
-	l := list{kind: p.options.kind()}
+	l := list{kind: p.options.schemeName()}
 	var entries strings.Builder
 	rows := 0
 	for line := range strings.Lines(lines) {

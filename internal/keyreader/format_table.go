@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bloomgate/bloomgate/internal/keyreader/xlsx"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 var (
@@ -43,7 +44,7 @@ func (p *part) chooseTable(lines string, final bool) (enough bool, err error) {
 	if enough || !final {
 		return enough, err
 	}
-	s, column := likeliest(samples, 2), quote(p.options.Column)
+	s, column := likeliest(samples, 2), spell.Quote(p.options.Column)
 	if columns := s.headings(); columns != nil {
 		if r, found := p.findHeader(s); !found && filled(r.cells) > 1 {
 			return true, withNames(fmt.Sprintf("%s is in row %d, under a row as wide, so it may be data; "+
@@ -150,7 +151,9 @@ func (c *Chunk) addCell(cell string, r row, typed, garbled bool) {
 }
 
 // readsNumbers reports whether the scheme can tell for itself if a number has all its digits.
-func (p *part) readsNumbers() bool { return p.options.kind() == "id" || p.options.kind() == "phone" }
+func (p *part) readsNumbers() bool {
+	return p.options.schemeName() == "id" || p.options.schemeName() == "phone"
+}
 
 // unwrapCell takes off the ="…" that stops a spreadsheet from reading digits as a number.
 func unwrapCell(cell string) string {
@@ -177,7 +180,7 @@ func withNames(text string, names []string) error {
 	const most = 40
 	quoted := make([]string, 0, most)
 	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, quote(trim(name)))
+		quoted = append(quoted, spell.Quote(trim(name)))
 	}
 	text += " " + strings.Join(quoted, ", ")
 	if len(names) > most {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // This file keeps apart the headers of tables that come one after another.
@@ -75,7 +77,7 @@ func (p *part) follow(first header) error {
 		return nil
 	}
 	return h.orWholeLines(fmt.Errorf("the header %s of %s is not the header %s of %s, so their rows cannot be printed as one table; give them one at a time",
-		quote(trimLineEnd(h.text)), h.file, quote(trimLineEnd(first.text)), first.file))
+		spell.Quote(trimLineEnd(h.text)), h.file, spell.Quote(trimLineEnd(first.text)), first.file))
 }
 
 // repeatsHeader reports whether a row is the header of a table that was joined on. With other

@@ -5,15 +5,12 @@
 // hands them over in input order. A key's way, by file:
 //
 //	input, source    open an input, and take off its compression and its encoding
-//	foreign          refuse what is no list of keys
+//	refuse           refuse what is no list of keys
 //	workbook, xlsx/  turn a sheet into CSV
 //	format           choose a format from the first lines; sample, column* and header do so for tables
 //	text, reader     cut the text into chunks of whole rows
 //	format_*         find the keys in a chunk
 //	process          run the caller's steps
-//
-// A new kind of file is a format_*.go file and a case in chooseFormat. A new kind of line in a
-// blocklist is a list_*.go file and a case in list.split.
 package keyreader
 
 import (
@@ -87,8 +84,8 @@ func (o Options) Validate() error {
 	return err
 }
 
-// kind is the scheme's name without its version and options, or "" for raw keys.
-func (o Options) kind() string {
+// schemeName is the scheme's name without its version and options, or "" for raw keys.
+func (o Options) schemeName() string {
 	kind, _, _ := strings.Cut(o.Scheme, " ")
 	if kind, _, _ = strings.Cut(kind, "/"); kind == "raw" {
 		return ""
@@ -96,10 +93,10 @@ func (o Options) kind() string {
 	return kind
 }
 
-func (o Options) typed() bool { return o.kind() != "" }
+func (o Options) typed() bool { return o.schemeName() != "" }
 
 // takesAnyText reports whether the scheme would take a misread row for a key, with no error.
-func (o Options) takesAnyText() bool { return !o.typed() || o.kind() == "text" }
+func (o Options) takesAnyText() bool { return !o.typed() || o.schemeName() == "text" }
 
 func (o Options) columnNumber() (n int, numbered bool) {
 	n, err := strconv.Atoi(o.Column)
@@ -136,12 +133,3 @@ type LineError struct {
 func (e *LineError) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
 
 func (e *LineError) Unwrap() error { return e.Err }
-
-// quote shortens a value for a message: it may be megabytes long.
-func quote(value string) string {
-	const most = 100
-	if len(value) > most {
-		return strconv.Quote(strings.ToValidUTF8(value[:most], "")) + "…"
-	}
-	return strconv.Quote(value)
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader/xlsx"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // A workbook is held in memory as it is stored, and so is the text that its cells share.
@@ -48,7 +49,7 @@ func (w *workbook) chooseSheets() error {
 	for _, sheet := range w.file.Sheets {
 		switch p, err := w.open(sheet); {
 		case errors.Is(err, errNoColumn):
-			lacking, why = append(lacking, p.name), cmp.Or(why, fmt.Errorf("sheet %s: %w", quote(sheet.Name), err))
+			lacking, why = append(lacking, p.name), cmp.Or(why, fmt.Errorf("sheet %s: %w", spell.Quote(sheet.Name), err))
 		case err != nil:
 			return err
 		case p.format != nil:

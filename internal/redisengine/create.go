@@ -3,7 +3,6 @@ package redisengine
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
@@ -12,27 +11,10 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
-// Create makes a filter if there is none of that name, and opens it. It gives errs.Incompatible
-// if there is one that neither has spec nor was made with it.
+// Create makes a filter if there is none of that name, and opens it. A service must be able to
+// start, so a filter of another capacity or rate serves until the handle's next Rebuild, and if
+// Redis is out of reach, the first call that reaches it makes or opens the filter.
 func Create(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Handle, error) {
-	f, err := Attach(client, name, opts)
-	if err != nil {
-		return nil, err
-	}
-	v, err := f.configure(ctx, spec)
-	if err == nil && *f.configured != v.Spec && *f.configured != v.Created {
-		err = errExistsOtherwise(v.Spec, *f.configured)
-	}
-	if err != nil {
-		return nil, f.named(err)
-	}
-	return f.checkOpened(ctx, v)
-}
-
-// Declare is Create for a service, which must be able to start. A filter of another capacity or
-// rate serves until the handle's next Rebuild. If Redis is out of reach, the first call that
-// reaches it makes or opens the filter.
-func Declare(ctx context.Context, client redis.UniversalClient, name string, spec stage.Spec, opts Options) (*Handle, error) {
 	f, err := Attach(client, name, opts)
 	if err != nil {
 		return nil, err
@@ -65,7 +47,10 @@ func (f *Handle) configure(ctx context.Context, spec stage.Spec) (*view, error) 
 func (f *Handle) establish(ctx context.Context, v *view) (*view, error) {
 	if v.exists() {
 		if !f.configured.sameButForSize(v.Spec) && !f.configured.sameButForSize(v.Created) {
-			return nil, errExistsOtherwise(v.Spec, *f.configured)
+			want := f.configured.spec()
+			want.Capacity, want.Rate = v.Spec.Capacity, v.Spec.Rate
+			return nil, fmt.Errorf("%w: the stored filter and this one differ in %s; open it as it is, or rebuild or drop it",
+				errs.Incompatible, v.Spec.spec().Difference(want))
 		}
 		return v, nil
 	}
@@ -106,29 +91,6 @@ func (f *Handle) sizeFor(h *header, capacity uint64, rate float64) (uint64, floa
 func (s storedSpec) sameButForSize(other storedSpec) bool {
 	s.Capacity, s.Rate, s.WideHash = other.Capacity, other.Rate, other.WideHash // the rate decides the hash
 	return s == other
-}
-
-func errExistsOtherwise(have, want storedSpec) error {
-	return fmt.Errorf("%w: it exists with %s; open it as it is, or rebuild or drop it", errs.Incompatible, difference(have, want))
-}
-
-func difference(have, want storedSpec) string {
-	differ := func(what string, have, want any) string { return fmt.Sprintf("%s %v, not %v", what, have, want) }
-	switch {
-	case have.Scheme != want.Scheme:
-		return differ("scheme", strconv.Quote(have.Scheme), strconv.Quote(want.Scheme))
-	case have.IntegerKeys != want.IntegerKeys:
-		return "another type of key"
-	case have.Seed != want.Seed:
-		return "another seed"
-	case have.Window != want.Window:
-		return differ("window", have.Window, want.Window)
-	case have.Grow != want.Grow:
-		return differ("Grow", have.Grow, want.Grow)
-	case have.Capacity != want.Capacity:
-		return differ("capacity", have.Capacity, want.Capacity)
-	}
-	return differ("rate", have.Rate, want.Rate)
 }
 
 // newHeader is the header of a filter that does not exist, as of absent.

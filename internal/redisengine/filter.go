@@ -41,7 +41,7 @@ type Handle struct {
 	key    string // of the header
 	opts   Options
 
-	configured *storedSpec // what Create or Declare was given
+	configured *storedSpec // what Create was given
 	late       bool        // Redis was out of reach then
 	// firstCreated is the header's Created when the handle first saw it.
 	firstCreated atomic.Pointer[storedSpec]
@@ -85,7 +85,7 @@ func (f *Handle) opened(id string) bool {
 	return f.opts.Follow || lineage == nil || *lineage == id
 }
 
-// Spec is the filter's as last seen. Before that it is what Declare was given, or zero.
+// Spec is the filter's as last seen. Before that it is what Create was given, or zero.
 func (f *Handle) Spec() stage.Spec { return f.view.Load().Spec.spec() }
 
 // Add implements bloomgate.Set.

@@ -202,11 +202,11 @@ func (s Speller) Canonical(key string) (string, error) {
 
 // Invalid is the error for a key that cannot be read for cause. It wraps errs.InvalidKey.
 func Invalid(key string, cause error) error {
-	return fmt.Errorf("%w %s: %w", errs.InvalidKey, quote(key), cause)
+	return fmt.Errorf("%w %s: %w", errs.InvalidKey, Quote(key), cause)
 }
 
-// quote shortens a key for a message: it may be megabytes long.
-func quote(key string) string {
+// Quote shortens a key for a message: it may be megabytes long.
+func Quote(key string) string {
 	const most = 100
 	if len(key) > most {
 		return strconv.Quote(strings.ToValidUTF8(key[:most], "")) + "…"

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/bloomgate/bloomgate/internal/block"
@@ -117,30 +118,42 @@ func (s Spec) Speller() (spell.Speller, error) {
 // Staged reports whether the filter's list of stages can change.
 func (s Spec) Staged() bool { return s.Grow || s.Window != 0 }
 
+// Difference names the first setting in which two Specs differ, and how: "window (24h0m0s and 0s)".
+// It is empty if there is none.
+func (s Spec) Difference(other Spec) string {
+	for _, setting := range []struct {
+		name string
+		a, b any
+	}{
+		{"scheme", cmp.Or(s.Scheme, "raw"), cmp.Or(other.Scheme, "raw")},
+		{"integer keys", s.IntegerKeys, other.IntegerKeys},
+		{"counting", s.Counting, other.Counting},
+		{"window", s.Window, other.Window},
+		{"rate", s.Rate, other.Rate},
+		{"capacity", s.Capacity, other.Capacity},
+		{"grow", s.Grow, other.Grow},
+	} {
+		if setting.a != setting.b {
+			return fmt.Sprintf("%s (%v and %v)", setting.name, setting.a, setting.b)
+		}
+	}
+	if s.Seed != other.Seed {
+		return "seed" // which may be a secret
+	}
+	if s.WideHash != other.WideHash || s.Tries != other.Tries {
+		return "hash"
+	}
+	return ""
+}
+
 // CheckMerge reports why a filter of the other Spec cannot be merged into one of s.
 func (s Spec) CheckMerge(other Spec) error {
-	differ := func(what string, a, b any) error {
-		return fmt.Errorf("%w: %s differs (%v and %v); build both with the same", errs.Incompatible, what, a, b)
-	}
-	switch {
-	case s.Scheme != other.Scheme || s.Tries != other.Tries:
-		return differ("the scheme", cmp.Or(s.Scheme, "raw"), cmp.Or(other.Scheme, "raw"))
-	case s.IntegerKeys != other.IntegerKeys:
-		return fmt.Errorf("%w: one has integer keys and the other has not", errs.Incompatible)
-	case s.Counting != other.Counting:
-		return fmt.Errorf("%w: one is a counting filter and the other is not", errs.Incompatible)
-	case s.Seed != other.Seed:
-		return fmt.Errorf("%w: the seed differs; build both with the same", errs.Incompatible)
-	case s.Rate != other.Rate || s.WideHash != other.WideHash:
-		return differ("the rate", s.Rate, other.Rate)
-	case s.Window != other.Window:
-		return differ("the window", s.Window, other.Window)
-	case s.Capacity != other.Capacity:
+	switch difference := s.Difference(other); {
+	case strings.HasPrefix(difference, "capacity"):
 		both := s.Capacity + min(other.Capacity, math.MaxUint64-s.Capacity)
-		return fmt.Errorf("%w: the capacity differs (%d and %d); build both with capacity %d",
-			errs.Incompatible, s.Capacity, other.Capacity, both)
-	case s.Grow != other.Grow:
-		return fmt.Errorf("%w: one grows and the other does not; build both the same way", errs.Incompatible)
+		return fmt.Errorf("%w: they differ in %s; build both with capacity %d", errs.Incompatible, difference, both)
+	case difference != "":
+		return fmt.Errorf("%w: they differ in %s; build both with the same", errs.Incompatible, difference)
 	}
 	return nil
 }

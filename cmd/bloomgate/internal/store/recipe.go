@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -172,21 +170,8 @@ func wordsOf(scheme string) []string {
 func (r Recipe) Conflict(existing stage.Spec) error {
 	r.Capacity = &existing.Capacity
 	wanted, err := r.Spec(&existing)
-	switch {
-	case err != nil:
-		return err
-	case wanted.Scheme != existing.Scheme:
-		return fmt.Errorf("its scheme is %s, not %s", cmp.Or(existing.Scheme, "raw"), cmp.Or(wanted.Scheme, "raw"))
-	case wanted.Rate != existing.Rate:
-		return fmt.Errorf("its rate is %v, not %v", units.Rate(existing.Rate), units.Rate(wanted.Rate))
-	case wanted.Window != existing.Window:
-		return fmt.Errorf("its window is %v, not %v", units.Duration(existing.Window), units.Duration(wanted.Window))
-	case wanted.Seed != existing.Seed:
-		return errors.New("it has another seed")
-	case wanted.Counting != existing.Counting:
-		return fmt.Errorf("it was made with --counting=%t", existing.Counting)
-	case wanted.Grow != existing.Grow:
-		return fmt.Errorf("it was made with --grow=%t", existing.Grow)
+	if difference := existing.Difference(wanted); err == nil && difference != "" {
+		return fmt.Errorf("it and the flags differ in %s", difference)
 	}
-	return nil
+	return err
 }

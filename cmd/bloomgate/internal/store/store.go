@@ -1,7 +1,5 @@
 // Package store is where filters live, and the rules for making and changing them. The commands
 // and both of the server's protocols work on a [Store], so a rule stands once.
-//
-// A new kind of place is a file here that implements Store, and a case in [Locate].
 package store
 
 import (
