@@ -47,9 +47,9 @@ func NewSpam(list *List, opts SpamOptions) (s *Spam, err error) {
 		return nil, fmt.Errorf("MinMatches %d is out of range: a message has 4 parts that can match", opts.MinMatches)
 	}
 	s = &Spam{list: list, allowed: exactSet{}, minMatches: max(opts.MinMatches, 1)}
-	for name, rule := range map[string]*scheme.Rule{
-		normalize.Phone(opts.Region): &s.phone, normalize.EmailWithSubdomains: &s.email, normalize.Text: &s.text,
-	} {
+	// The set does not record how its features were spelled, so these versions must stay.
+	phone := strings.Replace(normalize.Phone(opts.Region), "phone", "phone/1", 1)
+	for name, rule := range map[string]*scheme.Rule{phone: &s.phone, "email/1 subdomains": &s.email, "text/1": &s.text} {
 		if *rule, err = scheme.Find(name); err != nil {
 			return nil, err
 		}

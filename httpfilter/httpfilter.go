@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bloomgate/bloomgate/internal/wait"
+
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -121,16 +123,11 @@ func (f *Filter) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 }
 
 // settle waits for the writers whose adds came before the rebuild.
-func (f *Filter) settle(ctx context.Context, wait time.Duration) error {
-	if wait == 0 {
+func (f *Filter) settle(ctx context.Context, settle time.Duration) error {
+	if settle == 0 {
 		if status, err := f.client.Status(ctx); err != nil || status.Added || status.Problem != nil {
-			wait = 10 * time.Second
+			settle = wait.Settle
 		}
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wait.For(ctx, settle)
 }

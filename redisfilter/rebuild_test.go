@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,6 +98,11 @@ func TestAZeroSettleWaitsOnlyIfAWriteMayBeInFlight(t *testing.T) {
 		"another handle's add": {func(t *testing.T, server *testenv.RedisServer, _ *redisfilter.Filter) {
 			settest.Add(t, open(t, connect(t, server), "f", empty), "a")
 		}, true},
+		"unbuilt": {func(*testing.T, *testenv.RedisServer, *redisfilter.Filter) {}, false},
+		"unbuilt, and an add that it refused": {func(t *testing.T, _ *testenv.RedisServer, f *redisfilter.Filter) {
+			_, err := f.Add(t.Context(), "a")
+			wantError(t, err, bloomgate.ErrNotReady, "")
+		}, true},
 		"a flush": {func(_ *testing.T, server *testenv.RedisServer, _ *redisfilter.Filter) { server.Do("FLUSHALL") }, true},
 		"a flush, and a program that makes it again": {func(t *testing.T, server *testenv.RedisServer, _ *redisfilter.Filter) {
 			server.Do("FLUSHALL")
@@ -111,7 +117,7 @@ func TestAZeroSettleWaitsOnlyIfAWriteMayBeInFlight(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, client := start(t)
-			f := create(t, client, "f", strict, empty)
+			f := create(t, client, "f", strict, redisfilter.Options{StartEmpty: !strings.HasPrefix(name, "unbuilt")})
 			c.before(t, server, f)
 			// The rebuilder first reads its journal after half a second, which only a wait leaves time for.
 			ctx, stop := context.WithCancel(t.Context())

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bloomgate/bloomgate/internal/wait"
+
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate"
@@ -17,9 +19,6 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
-
-// sqlSettle is what package guard's rebuilds wait by default.
-const sqlSettle = 10 * time.Second
 
 func newBuildCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -44,7 +43,7 @@ and on a server it also refuses to shed keys that writers have added. A database
 	r := replacementFlags(cmd)
 	var settle time.Duration
 	cmd.Flags().Var((*units.Duration)(&settle), "settle",
-		"wait this long for other writers to commit before reading keys (default "+sqlSettle.String()+" with --sql)")
+		"wait this long for other writers to commit before reading keys (default "+wait.Settle.String()+" with --sql)")
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
 		in, err := flags.input(s, args[1:])
@@ -71,12 +70,10 @@ and on a server it also refuses to shed keys that writers have added. A database
 			if settle > 0 {
 				s.Say("waiting %v for writes that are under way (--settle)", settle)
 			}
-			select {
-			case <-time.After(settle):
-				return in.Feed(ctx, speller, use)
-			case <-ctx.Done():
-				return ctx.Err()
+			if err := wait.For(ctx, settle); err != nil {
+				return err
 			}
+			return in.Feed(ctx, speller, use)
 		}
 		info, err := place.Store.Replace(ctx, place.Name, *r)
 		if err != nil {
@@ -96,11 +93,11 @@ and on a server it also refuses to shed keys that writers have added. A database
 // unsettled is how long a row may still commit whose key was added before now.
 func unsettled(place store.Place) time.Duration {
 	if strings.Contains(place.String(), "://") {
-		return sqlSettle
+		return wait.Settle
 	}
 	saved, err := os.Stat(place.Name)
 	if err != nil || saved.Size() == 0 {
 		return 0
 	}
-	return min(time.Until(saved.ModTime().Add(sqlSettle)), sqlSettle).Round(time.Millisecond)
+	return min(time.Until(saved.ModTime().Add(wait.Settle)), wait.Settle).Round(time.Millisecond)
 }

@@ -63,6 +63,9 @@ func (o *operation) writable(ctx context.Context) error {
 	if err := o.reload(ctx); err != nil || usable() {
 		return err
 	}
+	if o.v.exists() && o.v.Unwritten { // the caller may commit its row, and leave the key to the first build
+		return o.markWritten(ctx)
+	}
 	return o.problem()
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bloomgate/bloomgate/internal/wait"
+
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomgate/bloomgate"
@@ -16,9 +18,6 @@ import (
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
-
-// defaultSettle is what a zero Rebuild.Settle stands for.
-const defaultSettle = 10 * time.Second
 
 // Rebuild implements bloomgate.Rebuilder. It makes the filter again if it is gone.
 func (f *Handle) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
@@ -84,7 +83,7 @@ func (f *Handle) publish(ctx context.Context, specOf func(*view) (stage.Spec, er
 	}
 	if err == nil {
 		if settle == 0 && !r.unwritten() {
-			settle = defaultSettle
+			settle = wait.Settle
 		}
 		err = r.run(ctx, settle, build)
 	}
@@ -173,10 +172,8 @@ func (r *rebuild) run(ctx context.Context, settle time.Duration, build Builder) 
 		return err
 	}
 	// An add that ended before the fence is in no journal. Its row is committed by the end of this wait.
-	select {
-	case <-time.After(settle):
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := wait.For(ctx, settle); err != nil {
+		return err
 	}
 	if r.local, err = build(ctx, r.v.clock); err != nil {
 		return err

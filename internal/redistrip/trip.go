@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bloomgate/bloomgate/internal/wait"
+
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 )
@@ -236,10 +238,5 @@ func isReply(err error) bool {
 
 // Pause waits before the nth try of something: a millisecond at first, and at most 50.
 func Pause(ctx context.Context, n int) error {
-	select {
-	case <-time.After(time.Duration(min(1+n*n/4, 50)) * time.Millisecond):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wait.For(ctx, time.Duration(min(1+n*n/4, 50))*time.Millisecond)
 }
