@@ -200,7 +200,7 @@ func TestMerge(t *testing.T) {
 		"build both with capacity 4000": {Capacity: 3000, Rate: 0.01},
 		"rate":                          {Capacity: 1000, Rate: 0.02},
 		"seed":                          {Capacity: 1000, Rate: 0.01, Seed: 1},
-		"grows":                         {Capacity: 1000, Rate: 0.01, Grow: true},
+		"in grow":                       {Capacity: 1000, Rate: 0.01, Grow: true},
 		"window":                        {Capacity: 1000, Rate: 0.01, Window: time.Hour},
 	} {
 		t.Run("refused: "+text, func(t *testing.T) {

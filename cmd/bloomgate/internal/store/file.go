@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/bloomgate/bloomgate/compat/guava"
+
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/filterfile"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
@@ -144,7 +145,7 @@ func (f *file) explain(err error) error {
 		return nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, filterfile.ErrNotFilter) && f.vacant():
 		err = ErrNotFound
-	case errors.Is(err, filterfile.ErrNotFilter) && javaformat.LooksLikeGuava(f.path):
+	case errors.Is(err, filterfile.ErrNotFilter) && guava.IsFile(f.path):
 		return fmt.Errorf("%s is not a bloomgate filter, but looks like Guava's; give --format guava and --java-type", f.path)
 	case errors.Is(err, filterfile.ErrNotFilter):
 		return fmt.Errorf("%s is not a bloomgate filter; the filter comes first, then the files of keys", f.path)
@@ -164,7 +165,7 @@ func (f *file) replaceable() (*stage.Spec, error) {
 	switch spec, err := f.header(); {
 	case err == nil:
 		return &spec, nil
-	case errors.Is(err, filterfile.ErrNotFilter) && !javaformat.LooksLikeGuava(f.path):
+	case errors.Is(err, filterfile.ErrNotFilter) && !guava.IsFile(f.path):
 		return nil, fmt.Errorf("%s is not a bloomgate filter, so it was not replaced; check the order of the arguments", f.path)
 	case errors.Is(err, bloomgate.ErrCorrupt) && !errors.Is(err, filterfile.ErrNotFilter):
 		return nil, fmt.Errorf("%w (its settings are lost: delete it first, and give them again)", f.explain(err))

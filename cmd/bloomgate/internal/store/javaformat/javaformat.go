@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloomgate/bloomgate/compat/guava"
 	"github.com/bloomgate/bloomgate/internal/java"
 )
 
@@ -138,9 +137,6 @@ type Trial struct {
 	Flags Flags
 	java.Explanation
 }
-
-// LooksLikeGuava reports whether a file has a Guava header and the length that the header gives.
-func LooksLikeGuava(path string) bool { return guava.IsFile(path) }
 
 // KeyType is the type of the keys. The bitmap's are strings.
 func (f Flags) KeyType() java.Type { return cmp.Or(java.Type(f.lower().Type), java.String) }
