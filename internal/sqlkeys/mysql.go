@@ -128,13 +128,13 @@ func mySQLStatements(ctx context.Context, conn *sql.Conn, age time.Duration) (op
 // innoDBTransactions needs the PROCESS grant. InnoDB serves its list from a cache for as long as
 // anyone reads it every 100 ms, so scans of several shards on one server spread out until each finds a pause.
 func innoDBTransactions(ctx context.Context, conn *sql.Conn, _ time.Duration) ([]transaction, error) {
-	for try := range time.Duration(20) {
+	for try := range 20 {
 		if open, fresh, err := readInnoDBTransactions(ctx, conn); mySQLHidden(err) {
 			return nil, nil
 		} else if fresh || err != nil {
 			return open, err
 		}
-		if err := wait.For(ctx, pollEvery+mathrand.N(2*pollEvery*(try+1))); err != nil {
+		if err := wait.For(ctx, pollEvery+mathrand.N(2*pollEvery*time.Duration(try+1))); err != nil {
 			return nil, err
 		}
 	}
