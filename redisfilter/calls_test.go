@@ -5,8 +5,10 @@ package redisfilter_test
 import (
 	"context"
 	"math"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -205,6 +207,33 @@ func TestWaitReplicas(t *testing.T) {
 				wantError(t, err, nil, "0 of 1 replicas")
 			}
 		})
+	}
+}
+
+func TestWaitReplicasIsNoGroundForTrust(t *testing.T) {
+	t.Parallel()
+	primary, client := start(t)
+	replicate := func() *testenv.RedisServer {
+		replica := testenv.Redis(t, "--replicaof", "127.0.0.1", strconv.Itoa(primary.Port))
+		testenv.Eventually(t, "the replica to sync", func() bool { return replica.Info("master_link_status") == "up" })
+		return replica
+	}
+	promoted := replicate()
+	f := create(t, client, "f", strict, redisfilter.Options{StartEmpty: true, WaitReplicas: 1, WaitTimeout: 4 * time.Second})
+	settest.Add(t, f, "early")
+	replicate()
+	promoted.Do("REPLICAOF", "NO", "ONE")
+	settest.Add(t, f, "confirmed by the other")
+
+	after := open(t, connect(t, promoted), "f", empty)
+	notReady(t, after, "", "confirmed by the other")
+	must(t, after.Trust(t.Context()))
+	if got := settest.Has(t, after, "early", "confirmed by the other"); !got[0] || got[1] {
+		t.Fatalf("the promoted replica answers %v", got)
+	}
+	manual, err := os.ReadFile("../docs/redis.md")
+	if err != nil || !strings.Contains(string(manual), "`WaitReplicas` is no proof") {
+		t.Errorf("the manual does not warn of this loss (error %v)", err)
 	}
 }
 
