@@ -121,7 +121,7 @@ func TestWriteDuringAFirstBuildThatDoesNotWait(t *testing.T) {
 	}))(t)
 	defer g.Close()
 	check(t, g.Write(t.Context(), func(ctx context.Context) error {
-		check(t, set.Rebuild(ctx, bloomgate.Rebuild{Keys: db.keys}))
+		check(t, set.Rebuild(ctx, bloomgate.Rebuild{Keys: db.keys, Settle: -1}))
 		db.put("2", "new")
 		return nil
 	}, "2"))

@@ -1,3 +1,6 @@
+// The race detector makes this slow, and it has no concurrency to check.
+//go:build !race
+
 package normalize_test
 
 import (
@@ -6,20 +9,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bloomgate/bloomgate/internal/scheme"
 	"github.com/bloomgate/bloomgate/internal/settest"
-	"github.com/bloomgate/bloomgate/internal/testenv"
 	"github.com/bloomgate/bloomgate/normalize"
 )
-
-func publicFile(t *testing.T, name string) string {
-	return string(must(os.ReadFile(testenv.SharedFile(t, "data/"+name))))
-}
 
 // lastWords reads a list or a hosts file.
 func lastWords(name string) func(*testing.T) []string {

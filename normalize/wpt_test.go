@@ -3,9 +3,11 @@ package normalize_test
 import (
 	"encoding/json"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/bloomgate/bloomgate/internal/testenv"
 	"github.com/bloomgate/bloomgate/normalize"
 )
 
@@ -71,4 +73,8 @@ func dropBlank(r rune) rune {
 		return -1
 	}
 	return r
+}
+
+func publicFile(t *testing.T, name string) string {
+	return string(must(os.ReadFile(testenv.SharedFile(t, "data/"+name))))
 }

@@ -26,7 +26,7 @@ func TestNewFilterIsNotReadyUntilBuilt(t *testing.T) {
 	_, err = f.Add(t.Context(), "a")
 	wantError(t, err, bloomgate.ErrNotReady, "has not been built")
 	wantError(t, f.Trust(t.Context()), bloomgate.ErrNotReady, "has not been built")
-	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("a")}))
+	must(t, f.Rebuild(t.Context(), bloomgate.Rebuild{Keys: source("a"), Settle: -1}))
 	if got := settest.Has(t, open(t, client, "f", redisfilter.Options{}), "a", "b"); !got[0] || got[1] {
 		t.Errorf("a member and a stranger give %v", got)
 	}

@@ -1,3 +1,6 @@
+// The race detector makes this slow, and it has no concurrency to check.
+//go:build !race
+
 package keyreader_test
 
 import (
