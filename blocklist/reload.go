@@ -16,8 +16,6 @@ import (
 // ErrShrunk means that a reload was refused, as its feed was empty or far smaller than the list.
 var ErrShrunk = errs.ErrShrunk
 
-const defaultMaxShrink = 0.5
-
 var errOutgrown = errors.New("the feed has outgrown the filter")
 
 // Reload replaces the list atomically with the entries of feed and those added meanwhile. Checks
@@ -55,13 +53,13 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 		if size, err = l.measure(ctx, feed, add); err != nil {
 			return err
 		}
-		if err := errs.Shrunk(before, size, cmp.Or(l.opts.MaxShrink, defaultMaxShrink)); err != nil {
+		if err := errs.Shrunk(before, size, cmp.Or(l.opts.MaxShrink, errs.DefaultMaxShrink)); err != nil {
 			return fmt.Errorf("%w: nothing was replaced; check the feed, or raise Options.MaxShrink", err)
 		}
 		if rebuild.Capacity == 0 && !l.config.Grow && l.config.Capacity != 0 && size > l.config.Capacity {
 			return errOutgrown
 		}
-		if err := errs.Shrunk(firstReading, size, defaultMaxShrink); err != nil && firstReading > 0 {
+		if err := errs.Shrunk(firstReading, size, errs.DefaultMaxShrink); err != nil && firstReading > 0 {
 			return fmt.Errorf("%w when it was read again: nothing was replaced; a feed must give all its entries each time", err)
 		}
 		var reported []string

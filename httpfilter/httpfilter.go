@@ -12,12 +12,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bloomgate/bloomgate/internal/wait"
-
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // ErrNotFound means that the server has no filter of that name. It is also [bloomgate.ErrNotReady].

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloomgate/bloomgate/internal/wait"
-
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate"
@@ -18,6 +16,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/spell"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 func newBuildCommand() *cobra.Command {

@@ -9,6 +9,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 
@@ -45,7 +46,7 @@ func (f settingFlag) String() string        { return f.shown }
 
 // replacementFlags adds the flags that say what replacing a filter may cost.
 func replacementFlags(cmd *cobra.Command) *store.Replacement {
-	r := &store.Replacement{MaxShrink: store.DefaultMaxShrink}
+	r := &store.Replacement{MaxShrink: errs.DefaultMaxShrink}
 	cmd.Flags().Var((*units.Share)(&r.MaxShrink), "max-shrink", "the most of its keys that the filter may lose; 1 accepts any input, even an empty one")
 	cmd.Flags().BoolVar(&r.Shed, "shed", false, "replace the filter although it has taken keys that the input may lack")
 	return r

@@ -5,6 +5,9 @@ import (
 	"fmt"
 )
 
+// DefaultMaxShrink is how much smaller a replacement may be, unless the user says.
+const DefaultMaxShrink = 0.5
+
 // ErrShrunk is what [Shrunk]'s errors wrap.
 var ErrShrunk = errors.New("the list has shrunk")
 

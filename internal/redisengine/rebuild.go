@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bloomgate/bloomgate/internal/wait"
-
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomgate/bloomgate"
@@ -17,6 +15,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/redistrip"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // Rebuild implements bloomgate.Rebuilder. It makes the filter again if it is gone.

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bloomgate/bloomgate/internal/wait"
-
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // Trip is a set of commands, each on one key. Those on one key run in order.

@@ -13,6 +13,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/spell"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // Add adds the input's keys and saves. It returns how many were new.
@@ -133,10 +134,8 @@ func (e *edit) run(parent context.Context, keys feed.Source, step func(context.C
 
 func (e *edit) saveWhenDue(ctx context.Context) (err error) {
 	for err == nil {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(savePoll):
+		if wait.For(ctx, savePoll) != nil {
+			break
 		}
 		e.mu.Lock()
 		if e.watch != nil {

@@ -15,9 +15,6 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
-// DefaultMaxShrink is how much smaller a replacement may be, unless the user says.
-const DefaultMaxShrink = 0.5
-
 // ErrWouldShed refuses a replacement that may lack keys which the filter has.
 var ErrWouldShed = errors.New("the filter was not replaced")
 

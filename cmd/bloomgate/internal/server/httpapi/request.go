@@ -19,6 +19,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
@@ -185,7 +186,7 @@ func (s *settings) recipe() store.Recipe {
 
 // replacement takes what a replacement may cost.
 func (s *settings) replacement() store.Replacement {
-	r := store.Replacement{MaxShrink: store.DefaultMaxShrink, Shed: s.on("shed")}
+	r := store.Replacement{MaxShrink: errs.DefaultMaxShrink, Shed: s.on("shed")}
 	s.take("max_shrink", (*units.Share)(&r.MaxShrink).Set)
 	return r
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // Options say how a folder is kept.
@@ -129,17 +130,12 @@ func (f *Folder) restore() error {
 
 // every runs a chore until ctx ends. After a failure it rests, since a full disk stays full for a while.
 func every(ctx context.Context, period time.Duration, chore string, work func() error) {
-	for wait := period; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for pause := period; wait.For(ctx, pause) == nil; {
 		if err := work(); err != nil && ctx.Err() == nil {
 			slog.Error(chore+" failed", "error", err)
-			wait = min(max(2*wait, time.Second), 30*time.Second)
+			pause = min(max(2*pause, time.Second), 30*time.Second)
 		} else {
-			wait = period
+			pause = period
 		}
 	}
 }
