@@ -21,7 +21,11 @@ var databases = []struct {
 }
 
 // scannerFor asks the database, as the driver's type may be hidden by a wrapper.
-func scannerFor(ctx context.Context, db *sql.DB) (scanner, error) {
+func scannerFor(ctx context.Context, db interface {
+	querier
+	PingContext(context.Context) error
+},
+) (scanner, error) {
 	for range 2 { // one passing failure must not turn the checks off
 		if err := db.PingContext(ctx); err != nil {
 			return nil, err

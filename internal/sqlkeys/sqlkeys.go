@@ -62,6 +62,16 @@ func scanShard(ctx context.Context, db *sql.DB, limits waitLimits, query string,
 	return scan(ctx, conn, limits, query, add)
 }
 
+// Read is one shard of [Source] without the wait for open transactions, for a caller that hears of
+// their rows otherwise.
+func Read(ctx context.Context, conn *sql.Conn, query string, add func(keys ...string) error) error {
+	scan, err := scannerFor(ctx, conn)
+	if err != nil {
+		return err
+	}
+	return scan(ctx, conn, waitLimits{}, query, add)
+}
+
 // readKeys passes the rows of query to add. typed says that type names are PostgreSQL's or MySQL's.
 func readKeys(ctx context.Context, db querier, query string, typed bool, add func(...string) error) error {
 	ctx, cancel := context.WithCancel(ctx)

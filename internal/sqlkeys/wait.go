@@ -10,7 +10,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
-// waitLimits bound a scan's wait for open transactions.
+// waitLimits bound a scan's wait for open transactions. The zero value waits for none.
 type waitLimits struct {
 	// toWrite is how long one that has only read is given to begin writing. Then it is taken for a
 	// reader: PostgreSQL does not show which are READ ONLY, and a backup may run for hours.
@@ -40,6 +40,9 @@ type lister func(ctx context.Context, conn *sql.Conn, age time.Duration) ([]tran
 //
 // Work moves from one lister to the next, as from running to prepared, so they are taken in order.
 func (l waitLimits) await(ctx context.Context, conn *sql.Conn, listers ...lister) error {
+	if l == (waitLimits{}) {
+		return nil
+	}
 	start := time.Now()
 	for _, list := range listers {
 		first, err := list(ctx, conn, 0)

@@ -18,6 +18,10 @@ type SQLServer struct {
 	describe  func(name string) SQLDatabase
 	databases atomic.Int32
 	port      string
+
+	command func() *exec.Cmd // runs the server
+	stop    os.Signal
+	process *Process
 }
 
 // SQLDatabase says how to reach one database.
@@ -37,45 +41,8 @@ func (s *SQLServer) NewDatabase(t testing.TB) SQLDatabase {
 	return s.describe(name)
 }
 
-// Where Debian keeps the servers' programs.
-const (
-	postgresPrograms = "/usr/lib/postgresql/*/bin"
-	mariaDBPrograms  = "/usr/sbin"
-)
-
-// Postgres starts PostgreSQL on a free loopback port.
-func Postgres(t testing.TB) *SQLServer {
-	t.Helper()
-	return startPostgres(t, "initdb", "-A", "trust", "-E", "UTF8", "--locale=C")
-}
-
-// PostgresStandby starts a replica of primary, and returns the copy of one of its databases.
-func PostgresStandby(t testing.TB, primary *SQLServer, database string) SQLDatabase {
-	t.Helper()
-	return startPostgres(t, "pg_basebackup", "-h", "127.0.0.1", "-p", primary.port, "--checkpoint=fast", "--write-recovery-conf").describe(database)
-}
-
-// startPostgres serves the folder that a program makes.
-func startPostgres(t testing.TB, program string, args ...string) *SQLServer {
-	t.Helper()
-	server, client := sqlProgram(t, "postgres", postgresPrograms), sqlProgram(t, "psql", postgresPrograms)
-	dir, port := sqlFolder(t), strconv.Itoa(FreePort(t))
-	sqlPrepare(t, sqlCommand(t, dir, sqlProgram(t, program, postgresPrograms), append(args, "-D", "data", "-U", "test", "--no-sync")...))
-	s := &SQLServer{
-		port: port,
-		execute: func(statement string) *exec.Cmd {
-			return exec.Command(client, "-X", "-h", "127.0.0.1", "-p", port, "-U", "test", "-d", "postgres", "-c", statement)
-		},
-		describe: func(name string) SQLDatabase {
-			url := "postgres://test@127.0.0.1:" + port + "/" + name + "?sslmode=disable"
-			return SQLDatabase{Driver: "pgx", DSN: url, URL: url}
-		},
-	}
-	// SIGINT is PostgreSQL's fast shutdown; SIGTERM would wait for clients to leave.
-	s.start(t, os.Interrupt, sqlCommand(t, dir, server, "-D", "data", "-p", port, "-c", "listen_addresses=127.0.0.1",
-		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300", "-c", "max_prepared_transactions=10"))
-	return s
-}
+// Where Debian keeps the server.
+const mariaDBPrograms = "/usr/sbin"
 
 // MariaDB starts MariaDB on a free loopback port. It has no accounts, and allows everything.
 func MariaDB(t testing.TB) *SQLServer {
@@ -116,26 +83,37 @@ func startMariaDB(t testing.TB, dir, accounts string) *SQLServer {
 	return s
 }
 
-// start runs the server until the test ends, and waits for it to answer.
+// start runs the server until the test ends.
 func (s *SQLServer) start(t testing.TB, stop os.Signal, server *exec.Cmd) {
 	t.Helper()
+	s.stop, s.command = stop, func() *exec.Cmd { return sqlCommand(t, server.Dir, server.Path, server.Args[1:]...) }
+	s.Start(t)
+}
+
+// Start runs a server that was stopped again, on the same folder and port, and waits for it to answer.
+func (s *SQLServer) Start(t testing.TB) {
+	t.Helper()
+	server := s.command()
 	log, err := os.Create(filepath.Join(server.Dir, "server.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = log.Close() }()
 	server.Stdout, server.Stderr = log, log
-	process := StartProcess(t, server)
-	// A killed PostgreSQL would leave its shared memory behind.
-	t.Cleanup(func() {
-		process.Signal(stop)
-		Eventually(t, server.Path+" to stop", process.Exited)
-	})
-	Eventually(t, server.Path+" to answer", func() bool { return process.Exited() || s.execute("SELECT 1").Run() == nil })
-	if process.Exited() {
+	s.process = StartProcess(t, server)
+	t.Cleanup(func() { s.Stop(t) }) // a killed PostgreSQL would leave its shared memory behind
+	Eventually(t, server.Path+" to answer", func() bool { return s.process.Exited() || s.execute("SELECT 1").Run() == nil })
+	if s.process.Exited() {
 		out, _ := os.ReadFile(log.Name())
 		t.Fatalf("%s did not start:\n%s", server.Path, out)
 	}
+}
+
+// Stop shuts the server down cleanly.
+func (s *SQLServer) Stop(t testing.TB) {
+	t.Helper()
+	s.process.Signal(s.stop)
+	Eventually(t, "the database to stop", s.process.Exited)
 }
 
 // sqlCommand runs a program in dir. The servers refuse to run as root, so root runs them as
