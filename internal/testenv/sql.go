@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -52,23 +53,58 @@ func MariaDB(t testing.TB) *SQLServer {
 }
 
 // MariaDBWithAccounts is slower to start than [MariaDB], and can make users with fewer grants.
-func MariaDBWithAccounts(t testing.TB) *SQLServer {
+func MariaDBWithAccounts(t testing.TB, flags ...string) *SQLServer {
 	t.Helper()
 	dir := sqlFolder(t)
 	sqlPrepare(t, sqlCommand(t, dir, Tool(t, "mariadb-install-db"), "--no-defaults", "--datadir="+dir, "--tmpdir="+dir,
-		"--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=16M"))
-	account := filepath.Join(dir, "account.sql")
-	if err := os.WriteFile(account, []byte("CREATE USER test;\nGRANT ALL ON *.* TO test WITH GRANT OPTION;\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return startMariaDB(t, dir, "--init-file="+account)
+		"--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=0"))
+	return startMariaDB(t, dir, append([]string{testAccount(t, dir)}, flags...)...)
 }
 
-func startMariaDB(t testing.TB, dir, accounts string) *SQLServer {
+// A table can be followed on a server with these settings.
+var binaryLog = []string{"--log-bin=binlog", "--binlog-format=ROW", "--binlog-row-metadata=FULL", "--sync-binlog=0"}
+
+// MariaDBWithLog is [MariaDBWithAccounts] with a binary log that can be followed.
+func MariaDBWithLog(t testing.TB, flags ...string) *SQLServer {
 	t.Helper()
-	server, client := sqlProgram(t, "mariadbd", mariaDBPrograms), sqlProgram(t, "mariadb", mariaDBPrograms)
+	return MariaDBWithAccounts(t, slices.Concat(binaryLog, flags)...)
+}
+
+// MySQL starts MySQL on a free loopback port, with accounts and a binary log that can be followed.
+func MySQL(t testing.TB, flags ...string) *SQLServer {
+	t.Helper()
+	programs := filepath.Join(Root(), ".tools", "mysql", "bin") // on PATH, these names may be MariaDB's
+	server, dir := Tool(t, filepath.Join(programs, "mysqld")), sqlFolder(t)
+	quick := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-redo-log-capacity=32M",
+		"--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--auto-generate-certs=OFF", "--sha256-password-auto-generate-rsa-keys=OFF"}
+	sqlPrepare(t, sqlCommand(t, dir, server, append(quick, "--initialize-insecure")...))
+	return startMySQLKind(t, dir, server, filepath.Join(programs, "mysql"), slices.Concat(quick, binaryLog, flags,
+		[]string{"--mysqlx=OFF", testAccount(t, dir)})...)
+}
+
+// testAccount is the flag that makes the user test, who has no password and every grant.
+func testAccount(t testing.TB, dir string) string {
+	t.Helper()
+	path := filepath.Join(dir, "account.sql")
+	const statements = "SET sql_log_bin = 0;\nCREATE USER IF NOT EXISTS test;\nGRANT ALL ON *.* TO test WITH GRANT OPTION;\n"
+	if err := os.WriteFile(path, []byte(statements), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return "--init-file=" + path
+}
+
+func startMariaDB(t testing.TB, dir string, flags ...string) *SQLServer {
+	t.Helper()
+	return startMySQLKind(t, dir, sqlProgram(t, "mariadbd", mariaDBPrograms), sqlProgram(t, "mariadb", mariaDBPrograms),
+		append([]string{"--no-defaults", "--datadir=" + dir, "--innodb-log-file-size=16M"}, flags...)...)
+}
+
+// startMySQLKind starts MySQL or MariaDB. Its port is also its server id, so any may replicate from another.
+func startMySQLKind(t testing.TB, dir, server, client string, flags ...string) *SQLServer {
+	t.Helper()
 	port := strconv.Itoa(FreePort(t))
 	s := &SQLServer{
+		port: port,
 		execute: func(statement string) *exec.Cmd {
 			return exec.Command(client, "--no-defaults", "-h", "127.0.0.1", "-P", port, "-u", "test", "-e", statement)
 		},
@@ -77,9 +113,9 @@ func startMariaDB(t testing.TB, dir, accounts string) *SQLServer {
 			return SQLDatabase{Driver: "mysql", DSN: "test@tcp(" + addr + ")/" + name, URL: "mysql://test@" + addr + "/" + name}
 		},
 	}
-	s.start(t, syscall.SIGTERM, sqlCommand(t, dir, server, "--no-defaults", "--datadir="+dir, "--tmpdir="+dir, "--socket=socket",
-		"--bind-address=127.0.0.1", "--port="+port, accounts, "--skip-name-resolve", "--max-connections=300",
-		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=16M"))
+	s.start(t, syscall.SIGTERM, sqlCommand(t, dir, server, append(flags, "--tmpdir="+dir, "--socket=socket",
+		"--bind-address=127.0.0.1", "--port="+port, "--server-id="+port, "--skip-name-resolve", "--max-connections=300",
+		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0")...))
 	return s
 }
 
