@@ -17,6 +17,10 @@ import (
 
 // Filter is safe for concurrent use.
 type Filter struct {
+	// Origin is what its maker says of its keys' source, before sharing it. Redis and the server's
+	// folder keep that until the filter is replaced; a filter file does not.
+	Origin string
+
 	spec stage.Spec
 	// The filter's own time is clock and lead. Whoever reads its stages goes by wall.
 	clock, wall Clock

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"time"
 
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -13,6 +14,9 @@ type Batch struct {
 	spell.Batch
 	Keys []string
 	Use  spell.Use
+	// Asked, unless zero, is a time by which the client had sent these keys. An answer that was
+	// true at any moment since will do, so a pipeline's lookups can share one look at a database.
+	Asked time.Time
 	// Chunk has the rows that the keys came from, if they came from a file.
 	Chunk *keyreader.Chunk
 	// Answers is memory for a filter to answer in.

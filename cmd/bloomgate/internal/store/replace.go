@@ -41,6 +41,10 @@ type Replacement struct {
 	// KeepAll counts every key of the old filter as such an add.
 	KeepAll bool
 
+	// Origin, unless nil, makes this a declared filter's content, which takes no setting from the
+	// old filter. It is called once Keys has ended, and the filter is then [Sourced] with the result.
+	Origin func() string
+
 	// Gate, unless nil, is held for the switch by a store that orders its own changes.
 	Gate sync.Locker
 }
@@ -93,6 +97,8 @@ func WholeFrom(r io.Reader) *Whole {
 func (r Replacement) Spec(old *stage.Spec) (stage.Spec, error) {
 	if r.Whole != nil {
 		return r.Whole.Spec(old)
+	} else if r.Origin != nil {
+		old = nil
 	}
 	return r.Recipe.Spec(old)
 }
@@ -122,6 +128,9 @@ func (r Replacement) Make(ctx context.Context, spec stage.Spec, old Old, clock m
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.Origin != nil {
+		core.Origin = r.Origin()
 	}
 	if atRisk { // whole filters can be compared
 		copied := room.Another()

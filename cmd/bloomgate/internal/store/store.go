@@ -26,6 +26,8 @@ var (
 	ErrFull = errors.New("non scaling filter is full")
 	// ErrBusy means that somebody else is replacing the filter.
 	ErrBusy = errors.New("the filter is being replaced")
+	// ErrDeclared refuses a change that only the server's configuration may make.
+	ErrDeclared = errors.New("the filter is declared in the server's configuration")
 	// ErrInvalid marks an error as the request's fault; see [Invalid].
 	ErrInvalid = errors.New("invalid request")
 )
@@ -90,6 +92,12 @@ type Saver interface {
 	SaveDue() bool
 	// Unsaved reports whether there are changes that closing the store would drop.
 	Unsaved() bool
+}
+
+// Sourced is a Filter that keeps its [Replacement.Origin].
+type Sourced interface {
+	// Origin is the filter's as last seen, or empty. It does no I/O.
+	Origin() string
 }
 
 // Truster is a Filter that stops answering when it may have gone back to older data.

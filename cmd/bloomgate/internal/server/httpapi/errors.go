@@ -34,6 +34,7 @@ var meanings = []struct {
 	{store.ErrBuilding, http.StatusServiceUnavailable, "not_ready"},
 	{store.ErrNotFound, http.StatusNotFound, "not_found"},
 	{store.ErrExists, http.StatusConflict, "exists"},
+	{store.ErrDeclared, http.StatusConflict, "declared"},
 	{store.ErrBusy, http.StatusConflict, "busy"},
 	{store.ErrFull, http.StatusConflict, "full"},
 	{errs.ErrShrunk, http.StatusConflict, "shrunk"},

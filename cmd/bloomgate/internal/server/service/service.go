@@ -79,7 +79,9 @@ func (s *Filters) Close() error { return s.store.Close() }
 func (s *Filters) Create(ctx context.Context, name string, settings store.Settings) error {
 	s.enter()
 	defer s.leave()
-	if err := s.recall(ctx, name); err != nil {
+	if s.Declared(name) != nil {
+		return store.ErrExists
+	} else if err := s.recall(ctx, name); err != nil {
 		return err
 	}
 	_, err := s.store.Create(ctx, strings.Clone(name), settings)
@@ -91,7 +93,9 @@ func (s *Filters) Create(ctx context.Context, name string, settings store.Settin
 
 // Replace makes a filter, or replaces it while it serves.
 func (s *Filters) Replace(ctx context.Context, name string, r store.Replacement) error {
-	if err := s.recall(ctx, name); err != nil {
+	if err := s.CheckUndeclared(name); err != nil {
+		return err
+	} else if err := s.recall(ctx, name); err != nil {
 		return err
 	}
 	r.Gate = s.gate.RLocker()
@@ -108,7 +112,9 @@ func (s *Filters) Replace(ctx context.Context, name string, r store.Replacement)
 func (s *Filters) Drop(ctx context.Context, name string) error {
 	s.enter()
 	defer s.leave()
-	if err := s.recall(ctx, name); err != nil {
+	if err := s.CheckUndeclared(name); err != nil {
+		return err
+	} else if err := s.recall(ctx, name); err != nil {
 		return err
 	}
 	defer func() { _ = s.recall(ctx, name) }() // which forgets it, unless it has been made again
@@ -163,7 +169,9 @@ func (s *Filters) Items(ctx context.Context, name string) (store.Status, error) 
 
 // Expire drops a filter at a time. The zero time keeps it.
 func (s *Filters) Expire(ctx context.Context, name string, at time.Time) error {
-	if !at.IsZero() && time.Until(at) <= 0 {
+	if err := s.CheckUndeclared(name); err != nil {
+		return err
+	} else if !at.IsZero() && time.Until(at) <= 0 {
 		return s.Drop(ctx, name)
 	}
 	_, err := call(ctx, s, name, nil, func(f *served) (any, error) { return nil, f.Filter.(expirer).Expire(ctx, at) })
