@@ -29,9 +29,10 @@ func dependencies(t *testing.T) map[string][]string {
 func TestImportsRunOneWay(t *testing.T) {
 	var (
 		redis   = []string{"github.com/redis/", "./redisfilter"}
-		drivers = []string{"github.com/jackc/", "github.com/go-sql-driver/"}
+		pgx     = []string{"github.com/jackc/"}
+		mysql   = []string{"github.com/go-sql-driver/", "github.com/go-mysql-org/"}
 		command = []string{"github.com/spf13/", "./cmd"}
-		tests   = []string{"./internal/testenv", "./internal/settest"}
+		tests   = []string{"./internal/testenv", "./internal/settest", "./follow/internal/followtest"}
 	)
 	banned := map[string][]string{
 		"./internal/block": {"."},
@@ -39,6 +40,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"./normalize":      redis,
 		"./blocklist":      redis,
 		"./guard":          redis,
+		"./follow":         redis,
 		"./seen":           redis,
 		"./compat/guava":   redis,
 	}
@@ -51,7 +53,13 @@ func TestImportsRunOneWay(t *testing.T) {
 	for name, imported := range deps {
 		prefixes := banned[name]
 		if !strings.HasPrefix(name, "./cmd") {
-			prefixes = slices.Concat(prefixes, drivers, command)
+			prefixes = slices.Concat(prefixes, command)
+			if name != "./follow/postgres" && name != "./internal/sqlurl/pgurl" {
+				prefixes = slices.Concat(prefixes, pgx)
+			}
+			if !strings.HasPrefix(name, "./follow/mysql") && name != "./internal/sqlurl/myurl" {
+				prefixes = slices.Concat(prefixes, mysql)
+			}
 		}
 		if !slices.Contains(tests, name) {
 			prefixes = slices.Concat(prefixes, tests)

@@ -13,6 +13,21 @@ type Traits struct {
 	IntegerKeys bool // keys are integers, not bytes
 	// Local means that the bits are in this process, so no other process can add to them.
 	Local bool
+	// Follower is set if the Set hears of every change to a table by itself.
+	Follower Follower
+}
+
+// Follower is the side of a Set from package follow that keeps a cache of the table's rows right.
+type Follower interface {
+	// Mark is taken before the query whose answer is to be cached.
+	Mark() uint64
+	// Changed reports whether such an answer for key may be out of date. It does no I/O, so it knows
+	// only of the changes that have arrived.
+	Changed(key string, mark uint64) bool
+	// CatchUp waits for the changes that were committed before the call, as a "no" does.
+	CatchUp(ctx context.Context) error
+	// Rebuild scans the table again.
+	Rebuild(ctx context.Context) error
 }
 
 // Describer is a Set that knows its [Traits]. Every Set of this module is one. A wrapper, such

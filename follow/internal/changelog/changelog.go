@@ -34,7 +34,7 @@ type Session interface {
 	// fails if rows may have come with no event.
 	Barrier(ctx context.Context) error
 	// Settle returns once a new query sees every change that was logged before the stream's start, or
-	// that the sink had before the call. A commit is in the log before it is visible.
+	// that the sink had begun to hear of before the call. A commit is in the log before it is visible.
 	Settle(ctx context.Context) error
 	// Scan gives every key of the table, spelled as the stream spells it, from the stream's own server.
 	Scan(ctx context.Context, add func(keys ...string) error) error

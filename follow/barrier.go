@@ -1,0 +1,132 @@
+package follow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/follow/internal/changelog"
+)
+
+// stallLimit is how long a barrier may take before its session is given up.
+const stallLimit = 30 * time.Second
+
+var (
+	errPassed  = errors.New("the barrier has been passed")
+	errBehind  = fmt.Errorf("%w: the database's log did not arrive in time", bloomgate.ErrNotReady)
+	errStalled = fmt.Errorf("the log has not caught up in %v", stallLimit)
+)
+
+// barriers run one at a time. A lookup never joins the one that is running, which may have read the
+// log's end before a commit that the lookup knows of; it waits for the next.
+type barriers struct {
+	mu     sync.Mutex
+	next   *round
+	wanted chan struct{}
+
+	epoch    time.Time
+	caughtUp atomic.Int64 // when the last barrier that passed began, since epoch; 0 if none has
+	began    atomic.Int64 // when the running one began; 0 if there is none
+	took     atomic.Int64 // by the last that passed
+}
+
+// round is the lookups that share a barrier. Its context's cause is the result.
+type round struct {
+	context.Context
+	end context.CancelCauseFunc
+}
+
+func (b *barriers) now() time.Duration { return time.Since(b.epoch) }
+
+// within reports whether the Set has every row that was committed more than age ago.
+func (b *barriers) within(age time.Duration) bool {
+	at := time.Duration(b.caughtUp.Load())
+	return at > 0 && b.now()-at < age
+}
+
+// CatchUp implements [bloomgate.Follower].
+func (s *Set) CatchUp(ctx context.Context) error {
+	if err := s.notReady(); err != nil || s.opts.MaxStaleness > 0 && s.barriers.within(s.opts.MaxStaleness) {
+		return err
+	}
+	r := s.join()
+	select {
+	case <-r.Done():
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the database's log: %w", ctx.Err())
+	}
+	if err := context.Cause(r); !errors.Is(err, errPassed) {
+		return err
+	}
+	return nil
+}
+
+// join gives the next round. One that has timed out stays the next for as long as the barrier
+// before it is stuck, so lookups then fail at once.
+func (s *Set) join() *round {
+	b := &s.barriers
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == nil {
+		ctx, end := context.WithCancelCause(s.life)
+		timeout := time.AfterFunc(s.opts.MaxWait, func() { end(errBehind) })
+		b.next = &round{ctx, func(result error) {
+			timeout.Stop()
+			end(result)
+		}}
+		b.wanted <- struct{}{} // it is empty, as the round is taken after it
+	}
+	return b.next
+}
+
+func (s *Set) runBarriers() {
+	b := &s.barriers
+	heartbeat := time.NewTicker(s.opts.heartbeat())
+	defer heartbeat.Stop()
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case <-heartbeat.C:
+			_ = s.pass()
+		case <-b.wanted:
+			b.mu.Lock()
+			r := b.next
+			b.next = nil
+			b.mu.Unlock()
+			r.end(cmp.Or(s.pass(), errPassed))
+		}
+	}
+}
+
+// pass runs a barrier on every shard. That includes those of a Set that is not ready, whose databases
+// must still be told how much of their logs they may drop.
+func (s *Set) pass() error {
+	b := &s.barriers
+	began := b.now()
+	b.began.Store(int64(began))
+	defer b.began.Store(0)
+	err := s.eachShard(func(sh *shard) error {
+		current, unready := sh.ready()
+		if current == nil {
+			return unready
+		}
+		stall := time.AfterFunc(stallLimit, func() { current.end(errStalled) })
+		defer stall.Stop()
+		if err := current.do(changelog.Session.Barrier); err != nil {
+			return notReady(fmt.Errorf("%s: %w", sh.table, err))
+		}
+		return unready
+	})
+	if err == nil {
+		s.counters.barriers.Add(1)
+		b.took.Store(int64(b.now() - began))
+		b.caughtUp.Store(int64(began))
+	}
+	return err
+}
