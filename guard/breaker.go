@@ -26,8 +26,8 @@ type breaker struct {
 	advice string // ends the warning
 	log    *slog.Logger
 
-	failures *atomic.Uint64
-	wake     chan<- struct{} // hears of each failure, unless it is nil
+	failures  *atomic.Uint64
+	onFailure func(error) // unless it is nil
 
 	maxWait time.Duration // of a reader
 	timeout time.Duration // of a call, which goes on without its reader, so that a slow dial can end
@@ -108,8 +108,8 @@ func (b *breaker) failed(err error) {
 		return
 	}
 	b.failures.Add(1)
-	if !errors.Is(err, errSlow) { // an inspection reads all the bits, which would slow it more
-		signal(b.wake)
+	if b.onFailure != nil {
+		b.onFailure(err)
 	}
 }
 

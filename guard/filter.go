@@ -9,6 +9,7 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/upkeep"
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
@@ -18,33 +19,17 @@ type filter struct {
 	local   bool // the Set is in this process, so its calls do not wait
 	breaker *breaker
 
-	// doubts counts the times that the Set was known to lack keys, and cleared those that a
-	// rebuild has made good. A rebuild clears only the doubts from before it began: its scan may
-	// have passed the rows that a later one is about.
-	doubts, cleared atomic.Uint64
-	// presumedFilled is Options.Filled, until the Set has been inspected.
-	presumedFilled bool
+	keeper      *upkeep.Keeper
+	rebuildable bool
 
-	offered   atomic.Uint64 // keys that this guard has tried to add
-	capacity  atomic.Uint64
-	unchecked atomic.Uint64 // new keys since the last inspection
-	wake      chan struct{} // asks for one
-	stalled   chan struct{} // says that a write is waiting for a rebuild to begin; nil if none can
+	failing        atomic.Bool   // a call has failed since the last good probe
+	presumedFilled atomic.Bool   // Options.Filled, until the Set has been looked at
+	offered        atomic.Uint64 // keys that this guard has tried to add
 }
 
-func (f *filter) trusted() bool { return f.cleared.Load() == f.doubts.Load() }
+func (f *filter) trusted() bool { return !f.presumedFilled.Load() && f.keeper.Trusted() }
 
-func (f *filter) distrust() {
-	f.doubts.Add(1)
-	signal(f.wake)
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (f *filter) distrust() { f.keeper.Doubt() }
 
 // has returns nil and no error if the filter cannot say. Its only error is an invalid key.
 func (f *filter) has(ctx context.Context, keys []string) ([]bool, error) {
@@ -80,10 +65,8 @@ func (f *filter) add(ctx context.Context, keys []string) (err error) {
 		f.breaker.failed(err)
 		return fmt.Errorf("adding to the filter: %w", err)
 	}
-	// Info may read every bit, so it waits until there is enough that is new to matter.
-	if slices.Contains(added, true) && f.unchecked.Add(uint64(len(keys))) > f.capacity.Load()/100+16 {
-		f.unchecked.Store(0)
-		signal(f.wake)
+	if slices.Contains(added, true) {
+		f.keeper.Added(len(keys))
 	}
 	return nil
 }
@@ -104,18 +87,48 @@ func (f *filter) addBeforeCommit(ctx context.Context, keys []string) (added bool
 		case err == nil || lost == nil || ctx.Err() == nil: // a try that the deadline cut short does not hide the loss
 			return err == nil, err
 		}
-		if signal(f.stalled); wait.For(ctx, firstRetry) != nil {
+		if f.rebuildable { // which cannot flood the database: a rebuild waits out other writes before it scans
+			f.keeper.Hurry()
+		}
+		if wait.For(ctx, breakerPause) != nil {
 			return false, fmt.Errorf("%w (writes go on once a rebuild has begun; a guard with Options.Keys begins one, or logs why it cannot)", lost)
 		}
 	}
 }
 
+// failed hears of each call that failed. One that was slow is not over when a probe is quick.
+func (f *filter) failed(err error) {
+	if !errors.Is(err, errSlow) {
+		f.failing.Store(true)
+		f.keeper.Failed(err)
+	}
+}
+
+// probe also tells the breaker, so that an idle guard knows whether it is filtering.
+func (f *filter) probe(ctx context.Context) (generation string, err error) {
+	if !f.local {
+		generation, err = upkeep.ProbeSet(ctx, f.set)
+	}
+	if errors.Is(err, bloomgate.ErrNotReady) {
+		f.presumedFilled.Store(false) // it says by itself when it is not filled
+	}
+	if f.failing.Swap(err != nil) || err != nil {
+		f.breaker.report(err)
+	}
+	return generation, err
+}
+
 func (f *filter) info(ctx context.Context) (bloomgate.Info, error) {
 	info, err := f.set.Info(ctx)
-	if err == nil {
-		f.capacity.Store(info.Capacity)
+	if f.breaker.report(err); err != nil {
+		return info, err
 	}
-	return info, err
+	if f.presumedFilled.Load() && f.wasEmpty(info) { // called filled by mistake, it would refuse every row
+		f.distrust()
+	}
+	f.presumedFilled.Store(false)
+	info.Overfull = info.Overfull && f.rebuildable
+	return info, nil
 }
 
 // wasEmpty reports whether the filter holds no more than this guard has added. Count is an estimate.

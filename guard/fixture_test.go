@@ -170,6 +170,8 @@ func (s *remoteSet) Add(ctx context.Context, keys ...string) ([]bool, error) {
 	return added, errors.Join(err, s.afterAdd.run(ctx))
 }
 
+func (s *remoteSet) Probe(context.Context) (string, error) { return "", s.trouble() }
+
 func (s *remoteSet) Info(ctx context.Context) (bloomgate.Info, error) {
 	if err := s.trouble(); err != nil {
 		return bloomgate.Info{}, err

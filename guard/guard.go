@@ -12,6 +12,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
 	"github.com/bloomgate/bloomgate/internal/spell"
+	"github.com/bloomgate/bloomgate/internal/upkeep"
 )
 
 // Errors that callers act on. Test with errors.Is.
@@ -29,12 +30,12 @@ type Loader[V any] func(ctx context.Context, key string) (V, error)
 // Guard answers as its [Loader] would, with fewer queries. It is safe for concurrent use.
 // Callers share cached values, and must not change what those point to.
 type Guard[V any] struct {
-	opts     Options[V]
-	load     Loader[V]
-	filter   *filter
-	pending  pendingWrites
-	upkeep   upkeep
-	counters counters
+	opts       Options[V]
+	load       Loader[V]
+	filter     *filter
+	pending    pendingWrites
+	background background
+	counters   counters
 
 	// speller gives every spelling of a key the same slot in the cache. Otherwise "042" is cached
 	// as not found, a write of "42" clears only "42", and "042" is refused.
@@ -49,9 +50,6 @@ type Guard[V any] struct {
 
 	flights flights[V]
 	loading *semaphore.Weighted // one for each running load
-
-	rebuilding *semaphore.Weighted // held for a whole rebuild
-	scanned    atomic.Uint64       // keys that the last rebuild read
 }
 
 // New makes a guard and starts to fill its filter. The guard serves at once, from the database
@@ -82,15 +80,16 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 	g.seesAllWrites = opts.AllWritesGuarded && (opts.Cache != nil || traits.Local)
 	g.opts = opts.withDefaults(g.seesAllWrites)
 	g.sampler.share = cmp.Or(opts.Audit, traits.Rate/50) // audits then add 2% to the queries that a flood causes
-	g.loading, g.rebuilding = semaphore.NewWeighted(int64(g.opts.MaxLoads)), semaphore.NewWeighted(1)
+	g.loading = semaphore.NewWeighted(int64(g.opts.MaxLoads))
 	g.flights.byKey, g.pending.writes = map[string]waiter[V]{}, map[*pendingWrite]struct{}{}
 	g.makeCache()
 	g.makeFilter(set, traits)
 
-	g.upkeep.tried = make(chan struct{})
-	ctx, g.upkeep.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	g.upkeep.running.Go(func() { g.maintain(ctx) })
-	g.upkeep.running.Go(func() { g.renew(ctx) })
+	g.filter.keeper.Start(ctx)
+	g.background.warmed = make(chan struct{})
+	ctx, g.background.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	g.background.running.Go(func() { g.warm(ctx) })
+	g.background.running.Go(func() { g.renew(ctx) })
 	return g, nil
 }
 
@@ -107,14 +106,19 @@ func (g *Guard[V]) makeCache() {
 }
 
 func (g *Guard[V]) makeFilter(set bloomgate.Set, traits bloomgate.Traits) {
-	f := &filter{set: set, local: traits.Local, breaker: g.newBreaker("filter", &g.counters.filterErrors), wake: make(chan struct{}, 1)}
-	f.breaker.wake = f.wake
-	f.capacity.Store(traits.Capacity)
+	f := &filter{set: set, local: traits.Local, breaker: g.newBreaker("filter", &g.counters.filterErrors)}
+	_, rebuilds := set.(bloomgate.Rebuilder)
+	f.rebuildable = rebuilds && g.opts.Keys != nil
+	f.keeper = upkeep.New(upkeep.Options{
+		Probe: f.probe, Info: f.info, Fill: g.fill, Every: g.opts.RebuildEvery, Filled: true, Logger: g.opts.Logger, Name: "guard",
+	})
+	f.breaker.onFailure = f.failed
 	if g.opts.Keys != nil {
-		// An empty filter would refuse every row. Even one that is called Filled is looked at first.
-		f.doubts.Store(1)
-		f.presumedFilled, f.stalled = g.opts.Filled, make(chan struct{}, 1)
+		f.presumedFilled.Store(g.opts.Filled)
 		f.breaker.advice = "; the guard rebuilds it if need be" // the filter's own errors ask the reader to
+	}
+	if !g.opts.Filled {
+		f.keeper.Doubt() // another process's fill will not do: it may have begun before a write that no guard saw
 	}
 	g.filter = f
 }
@@ -125,8 +129,9 @@ func (g *Guard[V]) newBreaker(name string, failures *atomic.Uint64) *breaker {
 
 // Close stops the guard's background work and waits for it. The filter stays open.
 func (g *Guard[V]) Close() {
-	g.upkeep.cancel()
-	g.upkeep.running.Wait()
+	g.background.cancel()
+	g.filter.keeper.Close()
+	g.background.running.Wait()
 	if g.local != nil {
 		g.local.Close()
 	}

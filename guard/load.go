@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
+	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
 // fetch answers entries from the database.
@@ -126,7 +127,7 @@ func (g *Guard[V]) store(ctx context.Context, entries []*cache.Entry[V]) {
 		// The query reads "not found"; a write commits and clears the cache; this stores the old
 		// answer. The ticket prevents it: it was taken before the query, and the write voided it.
 		if ttl > 0 && e.Ticket != "" {
-			e.TTL, kept = jitter(ttl), append(kept, e)
+			e.TTL, kept = wait.Jitter(ttl), append(kept, e)
 		}
 	}
 	if len(kept) > 0 {

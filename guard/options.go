@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/bloomgate/bloomgate"
@@ -121,6 +120,3 @@ func (o *Options[V]) settle() time.Duration { return 2 * o.WriteTimeout }
 // renewal is how often the keys of pending writes are added again. It is well within the wait of
 // any rebuild that has this guard's WriteTimeout, the default one, or a zero Settle.
 func (o *Options[V]) renewal() time.Duration { return min(o.WriteTimeout/2, 2*time.Second) }
-
-// jitter takes up to a fifth off d. It never adds, so that d stays a bound.
-func jitter(d time.Duration) time.Duration { return d - rand.N(d/5+1) }

@@ -26,9 +26,9 @@ type Stats struct {
 }
 
 type counters struct {
-	lookups, filtered, unfiltered, falsePositives, cacheHits, loads, shed, writes, audits, wrongNo, rebuilds atomic.Uint64
+	lookups, filtered, unfiltered, falsePositives, cacheHits, loads, shed, writes, audits, wrongNo atomic.Uint64
 
-	failedRebuilds, filterErrors, cacheErrors, loadErrors atomic.Uint64
+	filterErrors, cacheErrors, loadErrors atomic.Uint64
 
 	cachedRows atomic.Uint64 // each is a lookup and a cache hit, counted with one add
 }
@@ -36,7 +36,7 @@ type counters struct {
 // Stats returns the counters. It makes no call to the filter or the cache.
 func (g *Guard[V]) Stats() Stats {
 	c := &g.counters
-	cachedRows := c.cachedRows.Load()
+	cachedRows, status := c.cachedRows.Load(), g.filter.keeper.Status()
 	return Stats{
 		Filtering:      g.filter.trusted() && g.filter.breaker.healthy(),
 		Lookups:        c.lookups.Load() + cachedRows,
@@ -49,8 +49,8 @@ func (g *Guard[V]) Stats() Stats {
 		Writes:         c.writes.Load(),
 		Audits:         c.audits.Load(),
 		WrongNo:        c.wrongNo.Load(),
-		Rebuilds:       c.rebuilds.Load(),
-		FailedRebuilds: c.failedRebuilds.Load(),
+		Rebuilds:       status.Fills,
+		FailedRebuilds: status.Failures,
 		FilterErrors:   c.filterErrors.Load(),
 		CacheErrors:    c.cacheErrors.Load(),
 		LoadErrors:     c.loadErrors.Load(),

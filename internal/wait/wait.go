@@ -3,6 +3,7 @@ package wait
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 )
 
@@ -17,3 +18,6 @@ func For(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// Jitter takes up to a fifth off d. It never adds, so that d stays a bound.
+func Jitter(d time.Duration) time.Duration { return d - rand.N(d/5+1) }
