@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
@@ -18,7 +18,7 @@ type Verdict struct {
 	// holds a range in pieces, so without Confirm it is the piece that holds the address.
 	Rule string
 	// FilterErr is why the filter could not answer, if the real list answered in its place.
-	// After [bloomgate.ErrNotReady], reload the list.
+	// After [bloomgate.ErrNotReady], a list without Options.Feed needs a reload.
 	FilterErr error
 }
 
@@ -66,9 +66,16 @@ func (l *List) check(ctx context.Context, keys ...string) ([]Verdict, error) {
 	if len(open) == 0 {
 		return verdicts, nil
 	}
+	// This is read first. The other way round, the empty set says "no", the reload ends, and that is believed.
+	unfed := l.unfed.Load()
 	maybe, filterErr := l.set.Has(ctx, open...)
+	if filterErr != nil {
+		filterErr = l.setFailed(filterErr)
+	} else if unfed && slices.Contains(maybe, false) {
+		filterErr = errUnfed
+	}
 	if filterErr != nil && l.opts.Confirm == nil {
-		return nil, withRemedy(filterErr)
+		return nil, filterErr
 	}
 	for n, i := range indexes {
 		switch {
@@ -87,14 +94,6 @@ func (l *List) check(ctx context.Context, keys ...string) ([]Verdict, error) {
 		}
 	}
 	return verdicts, nil
-}
-
-// withRemedy names the call that does what a set's error asks for.
-func withRemedy(err error) error {
-	if errors.Is(err, bloomgate.ErrNotReady) {
-		return fmt.Errorf("%w (List.Reload fills it)", err)
-	}
-	return err
 }
 
 // exempt gives NotListed for a key that neither the allowlist nor an appeal covers.

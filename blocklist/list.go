@@ -1,6 +1,6 @@
 // Package blocklist decides whether a phone number, IP address, sender or domain is blocked, and
 // by which rule, on any [bloomgate.Set]. A [List] adds what a bare filter lacks: an allowlist,
-// confirmation against the real list, appeals and a guarded reload. [Spam] matches mail and SMS
+// confirmation against the real list, appeals, and reloads that heal a loss. [Spam] matches mail and SMS
 // against features learnt from samples.
 //
 // Keys are spelled by the set's scheme; see package normalize.
@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/overfill"
 	"github.com/bloomgate/bloomgate/internal/scheme"
+	"github.com/bloomgate/bloomgate/internal/upkeep"
 	"github.com/bloomgate/bloomgate/normalize"
 )
 
@@ -25,6 +28,15 @@ var ErrOverfull = overfill.Err
 
 // Options adjust a [List]. Every zero value works.
 type Options struct {
+	// Feed yields the whole list, as for [List.Reload]. The list then reloads by itself: at the
+	// start, every ReloadEvery, and when its set is lost or overfull. Until the set has had a
+	// reload, a key that it lacks is [bloomgate.ErrNotReady]. Call [List.Close] when done.
+	Feed bloomgate.Source
+	// ReloadEvery schedules reloads of Feed. Zero reloads only at need.
+	ReloadEvery time.Duration
+	// Logger hears of losses and of reloads of Feed that failed. The default is [slog.Default].
+	Logger *slog.Logger
+
 	// Allow holds entries that are never blocked, written as the list's own are: a range or a
 	// domain rule allows all that it covers. They are kept exactly, in this process.
 	Allow []string
@@ -52,6 +64,9 @@ type List struct {
 	allowed atomic.Pointer[exactSet]
 	appeals appeals
 
+	keeper *upkeep.Keeper // nil without a feed
+	unfed  atomic.Bool    // there is a feed, and the set may never have held it
+
 	reloading sync.Mutex
 	config    bloomgate.Config // guarded by reloading
 	size      atomic.Uint64    // as last known, for a reload to go by when the set has been lost
@@ -63,13 +78,20 @@ type List struct {
 	reports atomic.Pointer[sync.Map]
 }
 
-// New makes a list whose entries are in set. A set in Redis need not be ready: [List.Reload] fills it.
+// New makes a list whose entries are in set. A set in Redis need not be ready: [Options.Feed]
+// or [List.Reload] fills it. The context is for this call alone.
 func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 	if set == nil {
 		return nil, errors.New("a list needs a Set")
 	}
 	if !(opts.MaxShrink >= 0 && opts.MaxShrink <= 1) {
 		return nil, fmt.Errorf("MaxShrink %v is out of range: give a share from 0 to 1, such as 0.2 for 20%%", opts.MaxShrink)
+	}
+	if opts.ReloadEvery < 0 || opts.ReloadEvery > 0 && opts.Feed == nil {
+		return nil, errors.New("ReloadEvery needs Options.Feed, and cannot be negative")
+	}
+	if _, ok := set.(bloomgate.Rebuilder); !ok && opts.Feed != nil {
+		return nil, errNoRebuilder
 	}
 	traits, err := bloomgate.TraitsOf(ctx, set)
 	if err != nil {
@@ -84,20 +106,24 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 		return nil, err
 	}
 	l := &List{set: set, rule: rule, opts: opts, config: traits.Config}
-	_ = l.readSize(ctx) // a list starts while its set cannot answer
 	if err := l.SetAllow(opts.Allow); err != nil {
 		return nil, err
+	}
+	if opts.Feed != nil {
+		l.keep(ctx, traits.Local)
+	} else {
+		_, _ = l.readInfo(ctx) // a list starts while its set cannot answer
 	}
 	return l, nil
 }
 
-func (l *List) readSize(ctx context.Context) error {
+func (l *List) readInfo(ctx context.Context) (bloomgate.Info, error) {
 	info, err := l.set.Info(ctx)
 	if err == nil {
 		l.size.Store(info.Count)
 		_ = l.fill.Saw(info) // only Add refuses an overfull set
 	}
-	return err
+	return info, err
 }
 
 // SetAllow replaces the allowlist atomically. It changes nothing if an entry cannot be read.
@@ -121,6 +147,9 @@ func (l *List) Add(ctx context.Context, entries ...string) error {
 	}
 	if l.opts.Confirm == nil {
 		if err := l.fill.Check(ctx, l.set); errors.Is(err, ErrOverfull) {
+			if l.keeper != nil {
+				l.keeper.Inspect() // other processes may have filled it
+			}
 			return fmt.Errorf("%w; List.Reload makes room for its feed, and a set with Grow never needs it", err)
 		} else if err != nil {
 			return err
@@ -134,7 +163,10 @@ func (l *List) Add(ctx context.Context, entries ...string) error {
 	l.fill.Added(len(added))
 	fresh, err := l.set.Add(ctx, entries...)
 	if err != nil {
-		return withRemedy(err)
+		return l.setFailed(err)
+	}
+	if l.keeper != nil && slices.Contains(fresh, true) {
+		l.keeper.Added(len(added))
 	}
 	for _, isNew := range fresh {
 		if isNew {

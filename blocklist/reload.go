@@ -16,7 +16,10 @@ import (
 // ErrShrunk means that a reload was refused, as its feed was empty or far smaller than the list.
 var ErrShrunk = errs.ErrShrunk
 
-var errOutgrown = errors.New("the feed has outgrown the filter")
+var (
+	errOutgrown    = errors.New("the feed has outgrown the filter")
+	errNoRebuilder = fmt.Errorf("%w: this set cannot be rebuilt; use one that can, such as bloomgate.NewSet's", errors.ErrUnsupported)
+)
 
 // Reload replaces the list atomically with the entries of feed and those added meanwhile. Checks
 // go on, and the allowlist and appeals stay. If it fails, as with [ErrShrunk] or an entry that
@@ -24,19 +27,31 @@ var errOutgrown = errors.New("the feed has outgrown the filter")
 //
 // A feed should fetch its entries when it is called: an earlier copy lacks those reported since.
 // A feed that has outgrown the set is called a second time, to fill a larger one. The set must
-// be a [bloomgate.Rebuilder], or the error is [errors.ErrUnsupported].
+// be a [bloomgate.Rebuilder], or the error is [errors.ErrUnsupported]. A nil feed means [Options.Feed].
 func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
+	switch {
+	case feed != nil:
+		_, err := l.reload(ctx, feed, func(context.Context) error { return nil })
+		return err
+	case l.keeper == nil:
+		return errors.New("a reload needs a feed, or a list with Options.Feed")
+	}
+	return l.keeper.Rebuild(ctx)
+}
+
+// reload returns the feed's size. It takes needed as [upkeep.Job] has it.
+func (l *List) reload(ctx context.Context, feed bloomgate.Source, needed func(context.Context) error) (uint64, error) {
 	set, ok := l.set.(bloomgate.Rebuilder)
 	if !ok {
-		return fmt.Errorf("%w: this set cannot be rebuilt; use one that can, such as bloomgate.NewSet's", errors.ErrUnsupported)
+		return 0, errNoRebuilder
 	}
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
 	reports := new(sync.Map)
 	l.reports.Store(reports)
 	defer l.reports.Store(nil)
-	if err := l.readSize(ctx); err != nil && !errors.Is(err, bloomgate.ErrNotReady) {
-		return err
+	if _, err := l.readInfo(ctx); err != nil && !errors.Is(err, bloomgate.ErrNotReady) {
+		return 0, err
 	}
 	if traits, err := bloomgate.TraitsOf(ctx, l.set); err == nil { // another process may have resized it
 		l.config = traits.Config
@@ -49,6 +64,9 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 	)
 	// The feed is read inside the rebuild: a copy taken before would miss what is added in between.
 	rebuild.Keys = func(ctx context.Context, add func(...string) error) (err error) {
+		if err := needed(ctx); err != nil {
+			return err
+		}
 		firstReading := size
 		if size, err = l.measure(ctx, feed, add); err != nil {
 			return err
@@ -75,8 +93,9 @@ func (l *List) Reload(ctx context.Context, feed bloomgate.Source) error {
 	}
 	if err == nil {
 		l.size.Store(size)
+		l.unfed.Store(false)
 	}
-	return err
+	return size, err
 }
 
 // measure passes a feed to add, and counts it as a filter counts: a range by its pieces, and a

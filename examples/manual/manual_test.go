@@ -182,6 +182,8 @@ func TestSharedBlocklist(t *testing.T) {
 			return err
 		}
 		list, err := blocklist.New(ctx, set, blocklist.Options{
+			Feed:        guard.SQLKeys("SELECT phone FROM blocked", db),
+			ReloadEvery: 10 * time.Minute,
 			Confirm: func(ctx context.Context, spellings []string) (entry string, err error) {
 				err = db.QueryRowContext(ctx, "SELECT COALESCE(MIN(phone), '') FROM blocked WHERE phone = $1", spellings[0]).Scan(&entry)
 				return entry, err
@@ -190,7 +192,8 @@ func TestSharedBlocklist(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		err = list.Reload(ctx, guard.SQLKeys("SELECT phone FROM blocked", db))
+		defer list.Close()
+		err = list.Ready(ctx) // optional: until then the table answers
 
 		want(t, err, nil)
 		verdict, err := list.Check(ctx, "138 0013 8000")

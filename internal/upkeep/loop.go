@@ -111,14 +111,13 @@ func (k *Keeper) need() Reason {
 
 // look probes the filter, reads its Info if there is cause, and returns why it cannot answer.
 func (k *Keeper) look(ctx context.Context) error {
-	inspect := k.inspect.Swap(false) && k.opts.Info != nil
 	generation, err := k.probe(ctx)
 	if err == nil && generation != k.generation {
 		if k.generation = generation; k.reached && generation != "" {
 			k.noteFill()
 		}
 	}
-	if inspect && !isLoss(err) {
+	if k.inspect.Swap(false) && k.opts.Info != nil && !isLoss(err) {
 		if err == nil {
 			err = k.readInfo(ctx)
 		}

@@ -24,8 +24,8 @@ type Options struct {
 	// Probe asks cheaply whether the filter answers, about once a second. The generation changes
 	// with each rebuild by any process, or is empty. Nil suits a filter that cannot be lost.
 	Probe func(context.Context) (generation string, err error)
-	// Info may read all the bits, so it is called only at the start, after a fill, and when
-	// [Keeper.Added] or [Keeper.Failed] give cause. Nil suits a filter that takes no adds.
+	// Info may read all the bits, so it is called only at the start, after a fill, and for
+	// [Keeper.Inspect]. Nil suits a filter that takes no adds.
 	Info func(context.Context) (bloomgate.Info, error)
 	// Fill replaces the filter's content, or changes nothing. It returns how many keys it read, and
 	// errs.Rebuilding while another process is at it. No two calls overlap.
@@ -159,17 +159,24 @@ func (k *Keeper) Doubt() {
 	k.signal()
 }
 
-// Added counts new keys. Once they are enough to matter, the Keeper sees whether it is overfull.
-func (k *Keeper) Added(keys int) {
-	if k.untilInspection.Add(-int64(keys)) < 0 && !k.inspect.Swap(true) {
+// Inspect has the filter's Info read, to see whether it is overfull or lost.
+func (k *Keeper) Inspect() {
+	if !k.inspect.Swap(true) {
 		k.signal()
+	}
+}
+
+// Added counts new keys, and inspects once they are enough to matter.
+func (k *Keeper) Added(keys int) {
+	if k.untilInspection.Add(-int64(keys)) < 0 {
+		k.Inspect()
 	}
 }
 
 // Failed takes the error of a call to the filter, so that a loss need not wait for the next probe.
 func (k *Keeper) Failed(err error) {
-	if isLoss(err) && !k.inspect.Swap(true) {
-		k.signal()
+	if isLoss(err) {
+		k.Inspect()
 	}
 }
 
