@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/errs"
@@ -34,12 +36,49 @@ func (f *Handle) survey(ctx context.Context, read func(o *operation, spec stage.
 
 // Info implements bloomgate.Set. It reads all of the filter's bits.
 func (f *Handle) Info(ctx context.Context) (bloomgate.Info, error) {
+	return f.describe(ctx, func(o *operation, t table, c *block.Census) error {
+		c.Geometry = t.geometry()
+		return o.download(ctx, t, func(words []uint64, _ uint64) { c.CountShard(words) })
+	})
+}
+
+// sampleBlocks is 32 KiB, which gives the count of a table at its capacity a standard error under 1%.
+const sampleBlocks = 512
+
+// Estimate is Info from a sample of each table: the first blocks of each part of one shard.
+func (f *Handle) Estimate(ctx context.Context) (bloomgate.Info, error) {
+	return f.describe(ctx, func(o *operation, t table, c *block.Census) error {
+		g := t.geometry()
+		c.Geometry = block.Geometry{Shards: 1, PartBlocks: min(g.PartBlocks, sampleBlocks/uint64(g.Probes)), Probes: g.Probes}
+		trip, key, gets := o.trip(), o.shardKey(t, 0), make([]*redis.StringCmd, g.Probes)
+		for part := range gets {
+			first := uint64(part) * g.PartBlocks
+			gets[part] = redis.NewStringCmd(ctx, "getrange", key, blockOffset(first), blockOffset(first+c.Geometry.PartBlocks)-1)
+			trip.Add(key, gets[part])
+		}
+		if err := o.send(ctx, trip); err != nil {
+			return err
+		}
+		var data []byte
+		for _, get := range gets {
+			data = append(data, get.Val()...)
+		}
+		if uint64(len(data)) != c.Geometry.Bytes() {
+			return errLost
+		}
+		words := make([]uint64, len(data)/8)
+		decodeWords(words, data)
+		c.CountShard(words)
+		return o.checkStamps(ctx, o.shardKeys(t))
+	})
+}
+
+func (f *Handle) describe(ctx context.Context, count func(*operation, table, *block.Census) error) (bloomgate.Info, error) {
 	var info stage.Info
 	err := f.survey(ctx, func(o *operation, spec stage.Spec, tables []table) error {
 		censuses := make([]block.Census, len(tables))
 		for i, t := range tables {
-			censuses[i].Geometry = t.geometry()
-			if err := o.download(ctx, t, func(words []uint64, _ uint64) { censuses[i].CountShard(words) }); err != nil {
+			if err := count(o, t, &censuses[i]); err != nil {
 				return o.unlessRetired(ctx, t, err)
 			}
 		}

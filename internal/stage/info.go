@@ -33,12 +33,16 @@ type reading struct {
 	overfull            bool
 }
 
-// Describe sums up a filter's live stages, given the census of each.
+// Describe sums up a filter's live stages, given the census of each. One with a smaller Geometry
+// than its stage's is of a sample, which stands for the whole as keys spread evenly.
 func (s Spec) Describe(stages []Stage, censuses []block.Census) Info {
 	readings := make([]reading, len(stages))
 	for i, st := range stages {
 		c := &censuses[i]
-		readings[i] = reading{st, float64(c.SetBits), c.Keys(), c.Rate(), c.Exceeds(s.holds(st))}
+		share := float64(c.Geometry.Blocks()) / float64(st.Geometry.Blocks())
+		holds := s.holds(st) * share
+		holds += 4 * math.Sqrt(holds*(1-share)) // a sample gets more or fewer keys by chance
+		readings[i] = reading{st, float64(c.SetBits) / share, c.Keys() / share, c.Rate(), c.Exceeds(holds)}
 	}
 	return s.sum(readings)
 }

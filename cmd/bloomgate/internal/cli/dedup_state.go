@@ -105,7 +105,7 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 	if Finished(err, filter) {
 		d.Info = &bloomgate.Info{Rate: d.spec.Rate, RateNow: d.spec.Rate}
 		if !d.spec.Grow || filter.InfoIsCheap() { // one that grows keeps its promise
-			if info, err := filter.Info(context.WithoutCancel(ctx)); err == nil { // the work is done either way
+			if info, err := store.Estimate(context.WithoutCancel(ctx), filter); err == nil { // the work is done either way
 				d.Info = &info
 			}
 		}

@@ -133,7 +133,7 @@ func (r *Redis) Hold() (release func())          { return func() {} }
 type redisFilter struct{ engine *redisengine.Handle }
 
 func (f redisFilter) Spec() stage.Spec  { return f.engine.Spec() }
-func (f redisFilter) InfoIsCheap() bool { return small(f.Spec()) }
+func (f redisFilter) InfoIsCheap() bool { return true } // by Estimate
 
 func (f redisFilter) Speller() spell.Speller {
 	speller, _ := f.Spec().Speller() // if a newer release has rebuilt it since Open, every call says so
@@ -189,6 +189,11 @@ func (f redisFilter) Status(ctx context.Context) (Status, error) {
 
 func (f redisFilter) Info(ctx context.Context) (bloomgate.Info, error) {
 	info, err := f.engine.Info(ctx)
+	return info, fromRedis(err)
+}
+
+func (f redisFilter) Estimate(ctx context.Context) (bloomgate.Info, error) {
+	info, err := f.engine.Estimate(ctx)
 	return info, fromRedis(err)
 }
 
