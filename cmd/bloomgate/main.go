@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/internal/errs"
 )
@@ -19,6 +21,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func run() int {
+	logging.Disable() // go-redis would print what its errors say anyway
 	err := newRoot().Execute()
 	if err == nil {
 		return 0
