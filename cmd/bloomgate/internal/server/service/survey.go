@@ -1,0 +1,169 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/redistrip"
+)
+
+const (
+	// maxShown is how many filters have series of their own. The rest are only counted.
+	maxShown = 1000
+	// scrapeWait is half of Prometheus's usual timeout. After it a scrape gets the previous survey.
+	scrapeWait = 5 * time.Second
+	// A survey that took longer than quickSurvey is followed by a rest of surveyRest times as long.
+	quickSurvey, surveyRest = time.Second, 9
+)
+
+var (
+	memoryUsed  = describe("memory_bytes", "Memory that filters take.")
+	memoryLimit = describe("memory_limit_bytes", "The most memory that filters may take.")
+	allFilters  = describe("filters", "Filters, with or without series of their own.")
+	allNotReady = describe("filters_not_ready", "Filters that cannot answer, with or without series of their own.")
+	surveyAge   = describe("filters_age_seconds", "Time since the figures on filters began to be taken.")
+	ready       = describe("filter_ready", "1 if the filter can answer, 0 if it is lost or damaged.", "filter")
+	size        = describe("filter_bytes", "The size of the filter's bits.", "filter")
+	keys        = describe("filter_keys", "Distinct keys, estimated from the bits.", "filter")
+	fill        = describe("filter_fill_ratio", "The share of bits that are set.", "filter")
+	promised    = describe("filter_promised_rate", "The false-positive rate that was asked for.", "filter")
+	estimated   = describe("filter_estimated_rate", "The false-positive rate that the present bits give.", "filter")
+	overfull    = describe("filter_overfull", "1 if the filter holds more keys than it can keep its rate for.", "filter")
+	answers     = describe("filter_answers_total", "Answers given, one for each key.", "filter", "answer")
+)
+
+// collector surveys the filters when it is scraped. Scrapes share one survey, which may outlast them.
+type collector struct {
+	filters *Filters
+
+	mu   sync.Mutex
+	last survey
+	done chan struct{} // of the survey that is running, or nil
+	next time.Time     // none starts before
+}
+
+// survey is what one look at all filters found.
+type survey struct {
+	began   time.Time
+	metrics []prometheus.Metric
+}
+
+// Describe promises nothing, as a collector may whose metrics come and go.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	out <- prometheus.MustNewConstMetric(memoryUsed, prometheus.GaugeValue, float64(c.filters.Memory.Used()))
+	out <- prometheus.MustNewConstMetric(memoryLimit, prometheus.GaugeValue, float64(c.filters.Memory.Limit))
+	if done := c.start(); done != nil {
+		select {
+		case <-done:
+		case <-time.After(scrapeWait):
+		}
+	}
+	c.mu.Lock()
+	last := c.last
+	c.mu.Unlock()
+	if last.metrics != nil {
+		out <- prometheus.MustNewConstMetric(surveyAge, prometheus.GaugeValue, time.Since(last.began).Seconds())
+	}
+	for _, metric := range last.metrics {
+		out <- metric
+	}
+}
+
+// start begins a survey if one is due. It gives nil during a rest.
+func (c *collector) start() (done <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.done == nil && !time.Now().Before(c.next) {
+		c.done = make(chan struct{})
+		go c.run()
+	}
+	return c.done
+}
+
+func (c *collector) run() {
+	ctx, s, filters := context.Background(), survey{began: time.Now()}, c.filters.ungated()
+	states, err := filters.states(ctx)
+	if err != nil { // the store is out of reach, so no filter answers
+		filters.mu.RLock()
+		for name := range filters.open {
+			states = append(states, filterState{name: name})
+		}
+		filters.mu.RUnlock()
+	}
+	s.record(ctx, filters, states)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if took := time.Since(s.began); err == nil && took > quickSurvey {
+		c.next = time.Now().Add(surveyRest * took)
+	}
+	close(c.done)
+	c.last, c.done = s, nil
+}
+
+type filterState struct {
+	name  string
+	ready bool
+	bytes uint64
+}
+
+// states asks every filter whether it can answer, which reads none of its bits.
+func (s *Filters) states(ctx context.Context) (states []filterState, _ error) {
+	names, err := s.Names(ctx)
+	for _, name := range names {
+		switch status, err := s.Status(ctx, name); {
+		case redistrip.Unreachable(err): // each of the others would wait as long
+			return nil, err
+		case !errors.Is(err, store.ErrNotFound):
+			states = append(states, filterState{name, err == nil && status.Problem == nil, status.Bytes})
+		}
+	}
+	return states, err
+}
+
+// record counts all filters, and measures those that matter most: the ones that are not ready, and then the largest.
+func (s *survey) record(ctx context.Context, filters *Filters, states []filterState) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		s.metrics = append(s.metrics, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
+	}
+	slices.SortFunc(states, func(a, b filterState) int {
+		return cmp.Or(block.One(a.ready)-block.One(b.ready), cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.name, b.name))
+	})
+	notReady, reachable := 0, true
+	for i, f := range states {
+		if notReady += block.One(!f.ready); i >= maxShown {
+			continue
+		}
+		if gauge(ready, float64(block.One(f.ready)), f.name); !f.ready || !reachable {
+			continue
+		}
+		report, err := filters.Report(ctx, f.name, false)
+		if reachable = !redistrip.Unreachable(err); err != nil { // the next survey will say so
+			continue
+		}
+		info := report.Info
+		gauge(size, float64(info.Bytes), f.name)
+		gauge(keys, float64(info.Count), f.name)
+		gauge(fill, info.Fill, f.name)
+		gauge(promised, info.Rate, f.name)
+		gauge(estimated, info.RateNow, f.name)
+		gauge(overfull, float64(block.One(info.Overfull)), f.name)
+		for answer, n := range report.Traffic {
+			if n > 0 {
+				s.metrics = append(s.metrics, prometheus.MustNewConstMetric(answers, prometheus.CounterValue, float64(n), f.name, answer))
+			}
+		}
+	}
+	gauge(allFilters, float64(len(states)))
+	gauge(allNotReady, float64(notReady))
+}
