@@ -88,6 +88,9 @@ func (f *Handle) opened(id string) bool {
 // Spec is the filter's as last seen. Before that it is what Create was given, or zero.
 func (f *Handle) Spec() stage.Spec { return f.view.Load().Spec.spec() }
 
+// Origin is that of the filter that was published, as last seen.
+func (f *Handle) Origin() string { return f.view.Load().Origin }
+
 // Add implements bloomgate.Set.
 func (f *Handle) Add(ctx context.Context, keys ...string) (added []bool, err error) {
 	added, err = f.submit(ctx, &f.adds, &call{keys: keys, use: spell.ToStore})

@@ -36,6 +36,8 @@ type header struct {
 	Generation string  `json:"generation"`
 	Content    content `json:"content"`
 	Tables     []table `json:"tables"`
+	// Origin is the memfilter.Filter's that the generation was built from.
+	Origin string `json:"origin,omitempty"`
 	// Lead is how far the time of Tables is ahead of Redis's clock: see stage.Spec.Lead.
 	Lead int64 `json:"lead,omitempty"`
 	// Unwritten says that the generation has taken no add. The first one clears it before it sets a bit.
@@ -208,7 +210,7 @@ func (h *header) dropBuild() {
 func (h *header) replace(generation string, c content, tables []table) {
 	h.dropClaim()
 	h.Retired = append(h.Retired, h.Tables...)
-	h.Generation, h.Content, h.Tables, h.Unwritten = generation, c, tables, false
+	h.Generation, h.Content, h.Tables, h.Unwritten, h.Origin = generation, c, tables, false, ""
 }
 
 // clone gives a header that can be changed without touching h.

@@ -58,7 +58,7 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 				h.Created = *r.configured
 			}
 			h.replace(r.id, built, tablesOf(r.uploaded))
-			h.Unwritten, h.Lost = r.journal.empty(), false
+			h.Unwritten, h.Lost, h.Origin = r.journal.empty(), false, r.local.Origin
 			h.Spec, h.Histories, h.Build = stored(r.local.Spec()), histories, nil
 		})
 		if err != nil || r.v.exists() && r.v.Generation == r.id {

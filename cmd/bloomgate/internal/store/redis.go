@@ -134,6 +134,7 @@ type redisFilter struct{ engine *redisengine.Handle }
 
 func (f redisFilter) Spec() stage.Spec  { return f.engine.Spec() }
 func (f redisFilter) InfoIsCheap() bool { return true } // by Estimate
+func (f redisFilter) Origin() string    { return f.engine.Origin() }
 
 func (f redisFilter) Speller() spell.Speller {
 	speller, _ := f.Spec().Speller() // if a newer release has rebuilt it since Open, every call says so
