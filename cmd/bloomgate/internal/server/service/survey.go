@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -92,19 +93,12 @@ func (c *collector) start() (done <-chan struct{}) {
 
 func (c *collector) run() {
 	ctx, s, filters := context.Background(), survey{began: time.Now()}, c.filters.ungated()
-	states, err := filters.states(ctx)
-	if err != nil { // the store is out of reach, so no filter answers
-		filters.mu.RLock()
-		for name := range filters.open {
-			states = append(states, filterState{name: name})
-		}
-		filters.mu.RUnlock()
-	}
+	states, outage := filters.states(ctx)
 	s.record(ctx, filters, states)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if took := time.Since(s.began); err == nil && took > quickSurvey {
+	if took := time.Since(s.began); outage == nil && took > quickSurvey {
 		c.next = time.Now().Add(surveyRest * took)
 	}
 	close(c.done)
@@ -112,36 +106,49 @@ func (c *collector) run() {
 }
 
 type filterState struct {
-	name  string
-	ready bool
-	bytes uint64
+	name            string
+	declared, ready bool
+	bytes           uint64
 }
 
-// states asks every filter whether it can answer, which reads none of its bits.
-func (s *Filters) states(ctx context.Context) (states []filterState, _ error) {
-	names, err := s.Names(ctx)
-	for _, name := range names {
-		switch status, err := s.Status(ctx, name); {
-		case redistrip.Unreachable(err): // each of the others would wait as long
-			return nil, err
-		case !errors.Is(err, store.ErrNotFound):
-			states = append(states, filterState{name, err == nil && status.Problem == nil, status.Bytes})
-		}
+// states asks every filter whether it can answer, which reads none of its bits. Once the store is
+// out of reach, which is the error, its filters count as not ready: each would take as long to say so.
+func (s *Filters) states(ctx context.Context) (states []filterState, outage error) {
+	names, outage := s.Names(ctx)
+	if outage != nil {
+		s.mu.RLock()
+		names = slices.Collect(maps.Keys(s.open))
+		s.mu.RUnlock()
 	}
-	return states, err
+	for _, name := range names {
+		f := filterState{name: name, declared: s.Declared(name) != nil}
+		if outage == nil || f.declared { // which may live in this process
+			status, err := s.Status(ctx, name)
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			} else if redistrip.Unreachable(err) && !f.declared {
+				outage = err
+			}
+			f.ready, f.bytes = err == nil && status.Problem == nil, status.Bytes
+		}
+		states = append(states, f)
+	}
+	return states, outage
 }
 
-// record counts all filters, and measures those that matter most: the ones that are not ready, and then the largest.
+// record counts all filters, and measures those that matter most: the declared ones, those that are not
+// ready, and then the largest.
 func (s *survey) record(ctx context.Context, filters *Filters, states []filterState) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		s.metrics = append(s.metrics, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
 	}
 	slices.SortFunc(states, func(a, b filterState) int {
-		return cmp.Or(block.One(a.ready)-block.One(b.ready), cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.name, b.name))
+		return cmp.Or(block.One(b.declared)-block.One(a.declared), block.One(a.ready)-block.One(b.ready),
+			cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.name, b.name))
 	})
 	notReady, reachable := 0, true
 	for i, f := range states {
-		if notReady += block.One(!f.ready); i >= maxShown {
+		if notReady += block.One(!f.ready); i >= maxShown && !f.declared {
 			continue
 		}
 		if gauge(ready, float64(block.One(f.ready)), f.name); !f.ready || !reachable {
