@@ -148,6 +148,18 @@ func (e *entry) Speller() spell.Speller {
 	return speller
 }
 
+func (e *entry) Origin() string {
+	origin, _ := reading(e, func(c *content) (string, error) { return c.Core.Origin, nil })
+	return origin
+}
+
+// restoreOrigin is for an entry that does not serve yet.
+func (e *entry) restoreOrigin(origin string) {
+	if c := e.content.Load(); c.fault == nil {
+		c.Core.Origin = origin
+	}
+}
+
 func (e *entry) Has(ctx context.Context, b *feed.Batch) ([]bool, error) {
 	return reading(e, func(c *content) ([]bool, error) { return c.Has(ctx, b) })
 }

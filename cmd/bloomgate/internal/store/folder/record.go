@@ -23,6 +23,7 @@ const (
 	recordAdd                // a keysChange, then digests
 	recordRemove             // the same
 	recordReplace            // a keysChange, the name of an upload, then the digests added meanwhile
+	recordOrigin             // the origin of the content that the record before brought
 )
 
 func startRecord(dst []byte, kind byte, name string) []byte {
@@ -83,6 +84,9 @@ func (r *replayer) replay(number uint64, record []byte) error {
 		}
 		r.replayAt = 1 // the first add then finds no slice that is later than itself
 		return e.start(store.Settings{Spec: header.Spec, Strict: body[0] == 1, Expansion: le.Uint16(body[1:])})
+	case kind == recordOrigin:
+		e.restoreOrigin(string(body))
+		return nil
 	case kind == recordExpire && len(body) == 8:
 		e.expireAt(int64(le.Uint64(body)))
 		return nil

@@ -170,10 +170,13 @@ func (f *Folder) switchTo(name string, c *content, id string, items uint64, mean
 	if err != nil {
 		return 0, err
 	}
+	if number = e.last; c.Core.Origin != "" {
+		e.last = f.journal.Append(append(startRecord(nil, recordOrigin, name), c.Core.Origin...))
+	}
 	e.items.Store(items)
 	e.added = len(keys) > 0
 	e.settle()
-	return e.last, nil
+	return number, nil
 }
 
 func (f *Folder) loadUpload(e *entry, id string) error {

@@ -46,6 +46,7 @@ type indexLine struct {
 	Strict    bool   `json:"strict,omitempty"`
 	Expansion uint16 `json:"expansion,omitempty"`
 	Unadded   bool   `json:"unadded,omitempty"` // it is known to have taken no add since it was last replaced
+	Origin    string `json:"origin,omitempty"`
 }
 
 func (f *Folder) snapshotPath() string { return filepath.Join(f.dir, "snapshot") }
@@ -141,6 +142,7 @@ func (e *entry) save(ctx context.Context, w io.Writer) (line indexLine, err erro
 	c := e.content.Load()
 	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: unixMillis(e.expiry()), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
 	if c.fault == nil {
+		line.Origin = c.Core.Origin
 		line.Length, err = c.Core.WriteTo(writerFunc(func(p []byte) (int, error) {
 			if !c.settings.Spec.Counting {
 				unlock()
@@ -179,6 +181,7 @@ func (f *Folder) loadSnapshot() (from uint64, err error) {
 		} else if err := e.read(io.NewSectionReader(file, line.Offset, line.Length), store.Settings{Strict: line.Strict, Expansion: line.Expansion}); err != nil {
 			return 0, err
 		}
+		e.restoreOrigin(line.Origin)
 		f.entries[e.name] = e
 	}
 	return list.From, nil
