@@ -24,8 +24,10 @@ type Follower interface {
 	// Changed reports whether such an answer for key may be out of date. It does no I/O, so it knows
 	// only of the changes that have arrived.
 	Changed(key string, mark uint64) bool
-	// CatchUp waits for the changes that were committed before the call, as a "no" does.
+	// CatchUp waits for the changes that were committed before the call.
 	CatchUp(ctx context.Context) error
+	// Ready waits until the Set answers.
+	Ready(ctx context.Context) error
 	// Rebuild scans the table again.
 	Rebuild(ctx context.Context) error
 }

@@ -49,9 +49,25 @@ func (b *barriers) within(age time.Duration) bool {
 	return at > 0 && b.now()-at < age
 }
 
+type askedKey struct{}
+
+// AskedAt tells [Set.Has] that its question had been asked by the time t, which is from [time.Now].
+// It then needs no barrier if one has begun since, so requests that arrive together share one.
+func AskedAt(ctx context.Context, t time.Time) context.Context {
+	return context.WithValue(ctx, askedKey{}, t)
+}
+
+// freshEnough reports whether a "no" can do without another barrier.
+func (s *Set) freshEnough(ctx context.Context) bool {
+	if asked, ok := ctx.Value(askedKey{}).(time.Time); ok && s.barriers.caughtUp.Load() > int64(max(asked.Sub(s.barriers.epoch), 0)) {
+		return true
+	}
+	return s.opts.MaxStaleness > 0 && s.barriers.within(s.opts.MaxStaleness)
+}
+
 // CatchUp implements [bloomgate.Follower].
 func (s *Set) CatchUp(ctx context.Context) error {
-	if err := s.notReady(); err != nil || s.opts.MaxStaleness > 0 && s.barriers.within(s.opts.MaxStaleness) {
+	if err := s.notReady(); err != nil {
 		return err
 	}
 	r := s.join()

@@ -131,8 +131,10 @@ func (s *Set) Has(ctx context.Context, keys ...string) (maybe []bool, err error)
 	if maybe = s.bits.current.Load().HasBatch(nil, batch); !slices.Contains(maybe, false) {
 		return maybe, nil
 	}
-	if err := s.CatchUp(ctx); err != nil {
-		return nil, err
+	if !s.freshEnough(ctx) {
+		if err := s.CatchUp(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return s.bits.current.Load().HasBatch(maybe, batch), nil
 }

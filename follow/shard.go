@@ -83,9 +83,10 @@ func (sh *shard) follow() error {
 	if rows, err := s.scan(current); err != nil {
 		current.end(err)
 	} else {
-		s.marks.changeAll() // rows may have changed between the sessions
+		if sh.failure.Swap(nil) != nil {
+			sink{s}.Unnamed(0) // rows may have changed or gone between the sessions
+		}
 		current.filled.Store(true)
-		sh.failure.Store(nil)
 		s.unready.Add(-1)
 		s.opts.Logger.Info("follow: scanned", "table", sh.table.String(), "rows", rows, "took", time.Since(began))
 		<-current.life.Done()

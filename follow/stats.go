@@ -7,8 +7,7 @@ import (
 
 // Stats describe a [Set] now, and count from when it was made.
 type Stats struct {
-	// State is "ready", or else "connecting", "scanning", "stalled" or "closed".
-	State string
+	State State
 	// Lag is how far the Set is behind its databases: the time that the last barrier took or,
 	// while the Set is not ready, the time since one passed.
 	Lag time.Duration
@@ -21,6 +20,18 @@ type Stats struct {
 	// LastError is what last ended a stream or a rebuild. It stays after the Set has recovered.
 	LastError error
 }
+
+// State says whether a [Set] answers, and why not.
+type State string
+
+// The states. Of several shards, the one that is furthest from ready counts.
+const (
+	Ready      State = "ready"
+	Stalled    State = "stalled" // a barrier has taken longer than Options.MaxWait
+	Scanning   State = "scanning"
+	Connecting State = "connecting"
+	Closed     State = "closed"
+)
 
 type counters struct {
 	barriers, scans, changes, invalidKeys atomic.Uint64
@@ -37,7 +48,7 @@ func (s *Set) Stats() Stats {
 		State: s.state(), Lag: time.Duration(b.took.Load()),
 		Barriers: c.barriers.Load(), Scans: c.scans.Load(), Changes: c.changes.Load(), InvalidKeys: c.invalidKeys.Load(),
 	}
-	if stats.State != "ready" {
+	if stats.State != Ready {
 		stats.Lag = b.now() - time.Duration(b.caughtUp.Load())
 	}
 	if err := c.lastError.Load(); err != nil {
@@ -46,20 +57,20 @@ func (s *Set) Stats() Stats {
 	return stats
 }
 
-func (s *Set) state() string {
+func (s *Set) state() State {
 	if s.life.Err() != nil {
-		return "closed"
+		return Closed
 	}
-	state := "ready"
+	state := Ready
 	b := &s.barriers
 	if began := b.began.Load(); began != 0 && b.now()-time.Duration(began) > s.opts.MaxWait {
-		state = "stalled"
+		state = Stalled
 	}
 	for _, shard := range s.shards {
 		if current, err := shard.ready(); current == nil {
-			return "connecting"
+			return Connecting
 		} else if err != nil {
-			state = "scanning"
+			state = Scanning
 		}
 	}
 	return state

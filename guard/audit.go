@@ -57,12 +57,15 @@ func (g *Guard[V]) audit(ctx context.Context, entries []*cache.Entry[V]) error {
 func (g *Guard[V]) wrongNo(ctx context.Context, key string) {
 	// The filter says "no", a write adds the key and commits, and the audit finds the row: that
 	// "no" was true when it was given. Such a key is in the filter by now.
-	if maybe, err := g.filter.lookUp(ctx, []string{key}); err == nil && maybe[0] {
+	if g.filter.follower != nil && g.filter.catchUp(ctx) != nil { // its "no" may be allowed to lag
+		return
+	}
+	if maybe, err := g.filter.lookUp(ctx, []string{key}); err == nil && maybe[0] || err != nil && g.filter.follower != nil {
 		return
 	}
 	g.counters.wrongNo.Add(1)
 	g.opts.Logger.Error("guard: the filter lacks a key that the database has, so it is set aside until it is rebuilt; " +
-		"look for a writer that bypasses Guard.Write, or a collation looser than the filter's scheme")
+		"look for a writer that bypasses Guard.Write or the database's log, or a collation looser than the filter's scheme")
 	g.filter.distrust()
 	// Other processes still trust the filter. The rebuild makes up for a failure.
 	_, _ = ask(ctx, g.filter.breaker, func(ctx context.Context) ([]bool, error) { return g.filter.set.Add(ctx, key) })

@@ -22,7 +22,12 @@ type background struct {
 // Ready waits for the first attempt to fill the filter, by this process or another, and to warm
 // the cache. It returns why that failed, unless the filter has been filled since: the guard serves
 // and tries again regardless. A fill takes at least twice Options.WriteTimeout.
+//
+// On a followed Set it waits until that answers.
 func (g *Guard[V]) Ready(ctx context.Context) error {
+	if err := g.filter.awaitFollower(ctx); err != nil {
+		return err
+	}
 	select {
 	case <-g.background.warmed:
 		return errors.Join(g.filter.keeper.Ready(ctx), g.background.warmErr)
@@ -37,6 +42,7 @@ func (g *Guard[V]) warm(ctx context.Context) {
 	if g.opts.Warm == nil {
 		return
 	}
+	_ = g.filter.awaitFollower(ctx) // nothing is cached until then
 	err := spell.Drain(spell.WithSpeller(ctx, g.speller), g.opts.Warm, func(ctx context.Context, keys []string) error {
 		_, err := g.GetMany(ctx, keys...)
 		return err

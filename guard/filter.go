@@ -15,9 +15,10 @@ import (
 
 // filter is a Set, and what is known of whether its "no" can be believed.
 type filter struct {
-	set     bloomgate.Set
-	local   bool // the Set is in this process, so its calls do not wait
-	breaker *breaker
+	set      bloomgate.Set
+	local    bool               // the Set's calls do not wait
+	follower bloomgate.Follower // nil unless the Set follows the table
+	breaker  *breaker
 
 	keeper      *upkeep.Keeper
 	rebuildable bool

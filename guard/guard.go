@@ -45,7 +45,7 @@ type Guard[V any] struct {
 	// cache fails a read only after its breaker has counted and logged that, and the read does without.
 	cache cache.Cache[V]
 	local *cache.Local[V] // the same cache, if it is in this process
-	// seesAllWrites is whether every write clears the cache.
+	// seesAllWrites is whether every write clears the cache before it returns.
 	seesAllWrites bool
 
 	flights flights[V]
@@ -59,10 +59,10 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 	if set == nil || load == nil {
 		return nil, errors.New("a guard needs a filter and a loader")
 	}
-	if err := opts.check(); err != nil {
-		return nil, err
-	}
 	traits, err := bloomgate.TraitsOf(ctx, set)
+	if err == nil {
+		err = opts.check(traits.Follower != nil)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -77,12 +77,15 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 		return nil, err
 	}
 	g := &Guard[V]{load: load, speller: spell.Speller{Rule: rule, Integers: traits.IntegerKeys}}
+	if traits.Follower != nil {
+		opts.AllWritesGuarded, opts.Keys, opts.Filled = false, nil, true
+	}
 	g.seesAllWrites = opts.AllWritesGuarded && (opts.Cache != nil || traits.Local)
-	g.opts = opts.withDefaults(g.seesAllWrites)
+	g.opts = opts.withDefaults(g.seesAllWrites || traits.Follower != nil)
 	g.sampler.share = cmp.Or(opts.Audit, traits.Rate/50) // audits then add 2% to the queries that a flood causes
 	g.loading = semaphore.NewWeighted(int64(g.opts.MaxLoads))
 	g.flights.byKey, g.pending.writes = map[string]waiter[V]{}, map[*pendingWrite]struct{}{}
-	g.makeCache()
+	g.makeCache(traits.Follower)
 	g.makeFilter(set, traits)
 
 	g.filter.keeper.Start(ctx)
@@ -93,25 +96,28 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 	return g, nil
 }
 
-func (g *Guard[V]) makeCache() {
+func (g *Guard[V]) makeCache(changes bloomgate.Follower) {
 	switch {
 	case g.opts.Cache != nil:
 		g.cache = &sharedCache[V]{cache: cache.Unseal[V](g.opts.Cache), breaker: g.newBreaker("cache", &g.counters.cacheErrors)}
 	case g.opts.TTL < 0 && g.opts.NotFoundTTL < 0:
 		g.cache = cache.None[V]{}
 	default:
-		g.local = cache.NewLocal[V](g.opts.CacheSize)
+		g.local = cache.NewLocal[V](g.opts.CacheSize, changes)
 		g.cache = g.local
 	}
 }
 
 func (g *Guard[V]) makeFilter(set bloomgate.Set, traits bloomgate.Traits) {
-	f := &filter{set: set, local: traits.Local, breaker: g.newBreaker("filter", &g.counters.filterErrors)}
+	f := &filter{set: set, follower: traits.Follower, breaker: g.newBreaker("filter", &g.counters.filterErrors)}
+	f.local = traits.Local && f.follower == nil
 	_, rebuilds := set.(bloomgate.Rebuilder)
 	f.rebuildable = rebuilds && g.opts.Keys != nil
-	f.keeper = upkeep.New(upkeep.Options{
-		Probe: f.probe, Info: f.info, Fill: g.fill, Every: g.opts.RebuildEvery, Filled: true, Logger: g.opts.Logger, Name: "guard",
-	})
+	care := upkeep.Options{Probe: f.probe, Info: f.info, Fill: g.fill, Every: g.opts.RebuildEvery, Filled: true, Logger: g.opts.Logger, Name: "guard"}
+	if f.follower != nil { // it mends itself, unless an audit finds a row that bypassed the log
+		care.Probe, care.Info, care.Fill = f.probeFollower, nil, f.rebuildFollower
+	}
+	f.keeper = upkeep.New(care)
 	f.breaker.onFailure = f.failed
 	if g.opts.Keys != nil {
 		f.presumedFilled.Store(g.opts.Filled)

@@ -14,8 +14,8 @@ import (
 	"github.com/bloomgate/bloomgate/internal/sqlkeys"
 )
 
-// Options adjust a [Guard]. It needs AllWritesGuarded or Shadow, and Keys or Filled; every other
-// zero value works.
+// Options adjust a [Guard]. On a Set from package follow every zero value works, and AllWritesGuarded,
+// Keys and Filled mean nothing. Any other Set needs AllWritesGuarded or Shadow, and Keys or Filled.
 type Options[V any] struct {
 	// AllWritesGuarded vouches that every write of the table goes through [Guard.Write] or
 	// [Guard.Invalidate] of a guard on this filter. For a filter in this process, that means no
@@ -56,7 +56,8 @@ type Options[V any] struct {
 	// TTL is the longest that a value is cached, and NotFoundTTL the same for "not found". Each entry
 	// lives up to a fifth less, so that entries made together do not expire together. Negative
 	// caches none. The defaults are 5 minutes and 5 seconds if the cache hears of every write, and
-	// otherwise none: that is, without AllWritesGuarded, or for a shared filter without Cache.
+	// otherwise none: that is, unless the Set follows the table, without AllWritesGuarded or for
+	// a shared filter without Cache.
 	TTL, NotFoundTTL time.Duration
 	// Warm yields keys to load into the cache at start.
 	Warm bloomgate.Source
@@ -80,18 +81,20 @@ func SQLKeys(query string, shards ...*sql.DB) bloomgate.Source {
 	return sqlkeys.Source(query, shards...)
 }
 
-func (o Options[V]) check() error {
+func (o Options[V]) check(followed bool) error {
 	switch {
-	case o.Keys == nil && !o.Filled:
+	case followed && o.Cache != nil:
+		return errors.New("a guard on a followed Set cannot share its cache, which would miss the changes made while no process follows: leave Options.Cache out")
+	case !followed && o.Keys == nil && !o.Filled:
 		return errors.New("a guard needs Options.Keys to fill its filter, or Options.Filled if it holds every key already")
-	case o.Keys == nil && o.RebuildEvery != 0:
+	case !followed && o.Keys == nil && o.RebuildEvery != 0:
 		return errors.New("RebuildEvery needs Options.Keys")
 	case o.RebuildEvery < 0 || o.WriteTimeout < 0 || o.LoadTimeout < 0 || o.MaxWait < 0 || o.MaxLoads < 0 || o.CacheSize < 0:
 		return errors.New("RebuildEvery, WriteTimeout, LoadTimeout, MaxWait, MaxLoads and CacheSize cannot be negative")
 	case !(o.Audit <= 1):
 		return fmt.Errorf("an Audit of %v is out of range: it is a share, so 1%% is 0.01", o.Audit)
-	case !o.AllWritesGuarded && !o.Shadow:
-		return errors.New("a guard refuses rows that it did not hear of: set Options.AllWritesGuarded if every write " +
+	case !followed && !o.AllWritesGuarded && !o.Shadow:
+		return errors.New("a guard refuses rows that it did not hear of: give it a Set from package follow; or set Options.AllWritesGuarded if every write " +
 			"goes through a guard on this filter, or Options.Shadow to check each refusal against the database")
 	}
 	return nil

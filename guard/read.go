@@ -174,4 +174,7 @@ func (g *Guard[V]) resolve(ctx context.Context, entries []*cache.Entry[V], filte
 
 func (g *Guard[V]) readCache(ctx context.Context, entries []*cache.Entry[V]) {
 	_ = g.cache.Get(ctx, entries, 2*g.opts.LoadTimeout)
+	if g.filter.follower != nil {
+		g.confirmAbsent(ctx, entries)
+	}
 }

@@ -31,6 +31,12 @@ var differences = [...]struct {
 // samples has a key with letters for each scheme that reads any.
 var samples = []string{"adad", "ada.example", "ada@ada.example", "http://ada.example/ada"}
 
+// looseCollation has a second remedy for the author of the query.
+type looseCollation struct {
+	error
+	exact string
+}
+
 // checkCollation refuses a column that finds a row under a spelling to which the filter would say
 // "no". exact is how a query says that keys are only ever asked for as they are stored.
 func checkCollation(ctx context.Context, ignores difference, exact string) error {
@@ -43,8 +49,10 @@ func checkCollation(ctx context.Context, ignores difference, exact string) error
 		if ignores == accents {
 			remedy = "use the id, phone or ip scheme if one fits, or a column that compares exactly"
 		}
-		return fmt.Errorf("the column ignores %s and the filter does not, so it would say no to keys that the database finds: %s; "+
-			"or, if keys are only ever asked for exactly as they are stored, select %s", differences[ignores].name, remedy, exact)
+		return looseCollation{
+			fmt.Errorf("the column ignores %s and the filter does not, so it would say no to keys that the database finds: %s", differences[ignores].name, remedy),
+			exact,
+		}
 	}
 	return nil
 }

@@ -59,7 +59,11 @@ func scanShard(ctx context.Context, db *sql.DB, limits waitLimits, query string,
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	return scan(ctx, conn, limits, query, add)
+	err = scan(ctx, conn, limits, query, add)
+	if loose, ok := errors.AsType[looseCollation](err); ok {
+		return fmt.Errorf("%w; or, if keys are only ever asked for exactly as they are stored, select %s", err, loose.exact)
+	}
+	return err
 }
 
 // Read is one shard of [Source] without the wait for open transactions, for a caller that hears of

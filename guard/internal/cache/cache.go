@@ -25,8 +25,9 @@ type Key struct {
 type Entry[V any] struct {
 	Key
 	Value V
-	Found bool // whether the row exists
-	Hit   bool // whether Value and Found come from the cache
+	Found bool   // whether the row exists
+	Hit   bool   // whether Value and Found come from the cache
+	Mark  uint64 // of a hit, for bloomgate.Follower.Changed
 	// Ticket allows one Put after a miss. All who miss get the same one until the slot is stored
 	// or written. It is empty while the slot is held.
 	Ticket string

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/maypok86/otter/v2"
+
+	"github.com/bloomgate/bloomgate"
 )
 
 // Local is a Cache in this process.
 type Local[V any] struct {
 	slots   *otter.Cache[string, *slot[V]]
 	tickets atomic.Uint64
+	changes bloomgate.Follower // nil unless the table is followed
 }
 
 // slot never changes once it is stored, so a hit takes no lock.
@@ -21,6 +24,7 @@ type slot[V any] struct {
 	holds   map[string]time.Time // until when each writer holds it
 
 	ticket string
+	mark   uint64 // from before its first ticket
 
 	stored bool
 	asked  string
@@ -28,9 +32,9 @@ type slot[V any] struct {
 	value  V
 }
 
-// NewLocal makes a cache of about size entries.
-func NewLocal[V any](size int) *Local[V] {
-	return &Local[V]{slots: otter.Must(&otter.Options[string, *slot[V]]{
+// NewLocal makes a cache of about size entries. It forgets those that changes, which may be nil, knows to be old.
+func NewLocal[V any](size int, changes bloomgate.Follower) *Local[V] {
+	return &Local[V]{changes: changes, slots: otter.Must(&otter.Options[string, *slot[V]]{
 		MaximumWeight: uint64(size),
 		Weigher: func(_ string, s *slot[V]) uint32 {
 			if len(s.holds) > 0 {
@@ -51,12 +55,14 @@ func (c *Local[V]) Close() { c.slots.StopAllGoroutines() }
 func (c *Local[V]) Get(_ context.Context, entries []*Entry[V], lease time.Duration) error {
 	for _, e := range entries {
 		s, ok := c.slots.GetIfPresent(e.Slot)
-		if !ok || !s.answers(e.Key) {
+		if !ok || !s.answers(e.Key) || c.outdated(s, e.Asked) {
 			s = c.withTicket(e.Key, lease)
 		}
-		if s.answers(e.Key) {
-			e.Hit, e.Found, e.Value = true, s.found, s.value
-		} else {
+		switch {
+		case s == nil:
+		case s.answers(e.Key):
+			e.Hit, e.Found, e.Value, e.Mark = true, s.found, s.value, s.mark
+		default:
 			e.Ticket = s.ticket
 		}
 	}
@@ -65,7 +71,7 @@ func (c *Local[V]) Get(_ context.Context, entries []*Entry[V], lease time.Durati
 
 // Row returns the cached row of a key that is asked for as its slot is named, so nobody has to spell it.
 func (c *Local[V]) Row(key string) (value V, ok bool) {
-	if s, ok := c.slots.GetIfPresent(key); ok && s.found && s.asked == key {
+	if s, ok := c.slots.GetIfPresent(key); ok && s.found && s.asked == key && !c.outdated(s, key) {
 		return s.value, true
 	}
 	return value, false
@@ -73,10 +79,21 @@ func (c *Local[V]) Row(key string) (value V, ok bool) {
 
 func (s *slot[V]) answers(key Key) bool { return s.stored && s.asked == key.Asked }
 
+func (c *Local[V]) outdated(s *slot[V], key string) bool {
+	return c.changes != nil && len(s.holds) == 0 && c.changes.Changed(key, s.mark)
+}
+
+// withTicket gives nil for a key whose change a query may not see yet.
 func (c *Local[V]) withTicket(key Key, lease time.Duration) *slot[V] {
 	s, _ := c.slots.Compute(key.Slot, func(old *slot[V], exists bool) (*slot[V], otter.ComputeOp) {
-		if !exists {
+		if !exists || c.outdated(old, key.Asked) {
 			old = &slot[V]{expires: time.Now().Add(lease)}
+			if c.changes != nil {
+				old.mark = c.changes.Mark()
+			}
+			if c.outdated(old, key.Asked) {
+				return nil, otter.InvalidateOp
+			}
 		} else if old.answers(key) || old.ticket != "" || len(old.holds) > 0 {
 			return old, otter.CancelOp
 		}
@@ -94,7 +111,7 @@ func (c *Local[V]) Put(_ context.Context, entries []*Entry[V]) error {
 			if e.Ticket == "" || old.ticket != e.Ticket {
 				return old, otter.CancelOp
 			}
-			return &slot[V]{expires: time.Now().Add(e.TTL), stored: true, asked: e.Asked, found: e.Found, value: e.Value}, otter.WriteOp
+			return &slot[V]{expires: time.Now().Add(e.TTL), mark: old.mark, stored: true, asked: e.Asked, found: e.Found, value: e.Value}, otter.WriteOp
 		})
 	}
 	return nil
