@@ -116,7 +116,7 @@ func (s *session) checkFill(ctx context.Context, place store.Place, filter store
 	if !filter.InfoIsCheap() {
 		return
 	}
-	if info, err := filter.Info(context.WithoutCancel(ctx)); err == nil {
+	if info, err := store.Estimate(context.WithoutCancel(ctx), filter); err == nil {
 		s.warnIfOverfull(place.String(), info)
 	}
 }

@@ -75,7 +75,7 @@ type Filter interface {
 
 	// Status reads none of the bits. It is no error that the filter cannot answer.
 	Status(ctx context.Context) (Status, error)
-	// Info reads all of the bits, and InfoIsCheap reports whether that is worth it for a warning.
+	// Info reads all of the bits, and InfoIsCheap reports whether [Estimate] is worth it for a warning.
 	Info(ctx context.Context) (bloomgate.Info, error)
 	InfoIsCheap() bool
 	// Load gives the bits for reading. If it has to copy them, it leases room first.

@@ -52,7 +52,12 @@ func (s *Filters) Report(ctx context.Context, name string, fresh bool) (Report, 
 		if stale := f.stale.Load(); fresh || stale == nil || time.Now().After(*stale) {
 			f.stale.Store(nil)
 			start := time.Now()
-			if f.info, err = f.Info(ctx); err != nil {
+			if fresh {
+				f.info, err = f.Info(ctx)
+			} else {
+				f.info, err = store.Estimate(ctx, f.Filter)
+			}
+			if err != nil {
 				return Report{}, err
 			}
 			if took := time.Since(start); took > time.Millisecond {
