@@ -1,0 +1,121 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// position is a place in the binary log.
+type position struct {
+	file   string
+	offset uint64
+}
+
+// before orders files by their numbers, which may outgrow their six digits.
+func (p position) before(q position) bool {
+	return cmp.Or(cmp.Compare(len(p.file), len(q.file)), strings.Compare(p.file, q.file), cmp.Compare(p.offset, q.offset)) < 0
+}
+
+// logEnd is past every commit that has returned. It asks in the same round trip whether the server
+// is still the primary: after a switchover its log stands still, while rows are written elsewhere.
+func (s *server) logEnd(ctx context.Context) (position, error) {
+	statement := "SELECT @@global.read_only; SHOW BINARY LOG STATUS"
+	if s.mariaDB || !s.atLeast(8, 2) {
+		statement = "SELECT @@global.read_only; SHOW MASTER STATUS"
+	}
+	rows, err := s.query(ctx, statement)
+	switch {
+	case hasCode(err, codeNeedsGrant):
+		return position{}, s.lacks(err, "REPLICATION CLIENT", "*.*")
+	case err != nil:
+		return position{}, err
+	case len(rows) != 2:
+		return position{}, errors.New("the server has stopped writing its binary log")
+	case rows[0][0] != "0" && rows[0][0] != "OFF":
+		return position{}, fmt.Errorf("read_only is on: %w", errReplica)
+	case rows[1][2]+rows[1][3] != "":
+		// Not only for this database: a statement is filtered by the one that its session uses.
+		return position{}, errors.New("a filter may keep changes to the table out of the binary log; " +
+			"take binlog_do_db and binlog_ignore_db out of the server's configuration, and restart it")
+	}
+	offset, err := strconv.ParseUint(rows[1][1], 10, 64)
+	return position{rows[1][0], offset}, err
+}
+
+func (s *session) Barrier(ctx context.Context) error {
+	// This statement costs too much for every barrier. It finds a replica that was left writable.
+	if time.Since(s.server.roleChecked) > time.Second {
+		if err := s.server.checkRole(ctx); err != nil {
+			return err
+		}
+	}
+	_, err := s.catchUp(ctx)
+	return err
+}
+
+// catchUp returns once the sink has all that the log has now.
+func (s *session) catchUp(ctx context.Context) (end position, err error) {
+	had, _ := s.progress.now()
+	if end, err = s.server.logEnd(ctx); err != nil {
+		return end, err
+	} else if end.before(had) {
+		return end, errors.New("the binary log was reset")
+	}
+	return end, s.progress.await(ctx, end)
+}
+
+// progress is how much of the log the sink has.
+type progress struct {
+	mu           sync.Mutex
+	at           position
+	transactions uint64        // that have begun since the stream's start
+	failure      error         // of the stream
+	moved        chan struct{} // if anyone waits
+}
+
+func (p *progress) now() (at position, transactions uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.at, p.transactions
+}
+
+// advance never goes back. An event's offset has 32 bits, so in a file over 4 GiB progress stands
+// still. That ends with the transaction, as the server then starts a new file.
+func (p *progress) advance(to position, transactions uint64, failure error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.at.before(to) {
+		p.at = to
+	}
+	p.transactions, p.failure = transactions, failure
+	if p.moved != nil {
+		close(p.moved)
+		p.moved = nil
+	}
+}
+
+func (p *progress) await(ctx context.Context, end position) error {
+	for {
+		p.mu.Lock()
+		if p.failure != nil || !p.at.before(end) {
+			defer p.mu.Unlock()
+			return p.failure
+		}
+		if p.moved == nil {
+			p.moved = make(chan struct{})
+		}
+		moved := p.moved
+		p.mu.Unlock()
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
