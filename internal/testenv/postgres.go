@@ -3,12 +3,24 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 )
 
 // Where Debian keeps the server's programs.
 const postgresPrograms = "/usr/lib/postgresql/*/bin"
+
+const postgresSettings = `
+listen_addresses = '127.0.0.1'
+unix_socket_directories = ''
+fsync = off
+max_connections = 300
+max_prepared_transactions = 10
+wal_level = logical
+max_replication_slots = 50
+max_wal_senders = 50
+`
 
 // Postgres starts PostgreSQL on a free loopback port.
 func Postgres(t testing.TB) *SQLServer {
@@ -38,9 +50,12 @@ func startPostgres(t testing.TB, program string, args ...string) *SQLServer {
 			return SQLDatabase{Driver: "pgx", DSN: url, URL: url}
 		},
 	}
+	// These are in the file, as ALTER SYSTEM cannot override a flag.
+	settings := filepath.Join(dir, "data", "postgresql.conf")
+	if err := os.WriteFile(settings, []byte(postgresSettings), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	// SIGINT is PostgreSQL's fast shutdown; SIGTERM would wait for clients to leave.
-	s.start(t, os.Interrupt, sqlCommand(t, dir, server, "-D", "data", "-p", port, "-c", "listen_addresses=127.0.0.1",
-		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300", "-c", "max_prepared_transactions=10",
-		"-c", "wal_level=logical", "-c", "max_replication_slots=50", "-c", "max_wal_senders=50"))
+	s.start(t, os.Interrupt, sqlCommand(t, dir, server, "-D", "data", "-p", port))
 	return s
 }

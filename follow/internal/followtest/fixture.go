@@ -48,14 +48,20 @@ var Quiet = follow.Options{MaxWait: time.Minute, Logger: slog.New(slog.DiscardHa
 func New(t *testing.T, kind Kind, statements ...string) *Database {
 	t.Helper()
 	place := kind.Server.NewDatabase(t)
-	db, err := sql.Open(place.Driver, place.DSN)
+	d := &Database{Kind: kind, DB: Open(t, place.Driver, place.DSN), URL: place.URL, t: t}
+	d.Run(statements...)
+	return d
+}
+
+// Open opens a database until the test ends.
+func Open(t *testing.T, driver, dsn string) *sql.DB {
+	t.Helper()
+	db, err := sql.Open(driver, dsn)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	d := &Database{Kind: kind, DB: db, URL: place.URL, t: t}
-	d.Run(statements...)
-	return d
+	return db
 }
 
 // Run runs statements one after another on one connection.
