@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/buildflags"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
@@ -41,8 +41,7 @@ and on a server it also refuses to shed keys that writers have added. A database
 	flags := addInputFlags(cmd).withSQL(cmd)
 	r := replacementFlags(cmd)
 	var settle time.Duration
-	cmd.Flags().Var((*units.Duration)(&settle), "settle",
-		"wait this long for other writers to commit before reading keys (default "+wait.Settle.String()+" with --sql)")
+	buildflags.Settle(cmd.Flags(), &settle)
 	javaFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
 		in, err := flags.input(s, args[1:])

@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/buildflags"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/javaformat"
-	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
-	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 
@@ -18,37 +17,22 @@ const dedupRate = 1e-9 // there a false positive drops a line
 // recipeFlags adds the flags that say what filter to make.
 func recipeFlags(cmd *cobra.Command, rate float64) *store.Recipe {
 	recipe := &store.Recipe{DefaultRate: rate}
-	shown := map[string]string{"capacity": "0", "rate": units.Rate(rate).String(), "window": "0", "seed": "0", "scheme": "raw"}
 	cmd.Flags().SortFlags = false
+	buildflags.Recipe(cmd.Flags(), recipe)
 	for _, setting := range store.RecipeSettings {
-		flag := cmd.Flags().VarPF(settingFlag{recipe, setting, shown[setting.Name]}, setting.Name, "", setting.Usage)
-		switch {
-		case setting.Type == "bool":
-			flag.DefValue, flag.NoOptDefVal = "false", "true"
-		case setting.Name == "scheme":
+		if setting.Name == "scheme" {
 			complete(cmd, setting.Name, scheme.Names()...)
-		default:
+		} else if setting.Type != "bool" {
 			complete(cmd, setting.Name)
 		}
 	}
 	return recipe
 }
 
-type settingFlag struct {
-	recipe  *store.Recipe
-	setting store.Setting
-	shown   string // as the default
-}
-
-func (f settingFlag) Set(text string) error { return f.recipe.Set(f.setting, text) }
-func (f settingFlag) Type() string          { return f.setting.Type }
-func (f settingFlag) String() string        { return f.shown }
-
 // replacementFlags adds the flags that say what replacing a filter may cost.
 func replacementFlags(cmd *cobra.Command) *store.Replacement {
-	r := &store.Replacement{MaxShrink: errs.DefaultMaxShrink}
-	cmd.Flags().Var((*units.Share)(&r.MaxShrink), "max-shrink", "the most of its keys that the filter may lose; 1 accepts any input, even an empty one")
-	cmd.Flags().BoolVar(&r.Shed, "shed", false, "replace the filter although it has taken keys that the input may lack")
+	r := new(store.Replacement)
+	buildflags.Replacement(cmd.Flags(), r)
 	return r
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/buildflags"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
@@ -29,31 +30,13 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	f, flags := new(inputFlags), cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.keys, "key", nil, "give a `key` in place; repeat it for more")
-	flags.Var(&columnFlag{name: &f.options.Column}, "column", "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number")
-	flags.StringVar(&f.options.Encoding, "encoding", "", "the files' text encoding by `name`, such as gbk, if not UTF-8 or marked")
-	flags.BoolVar(&f.options.SkipInvalid, "skip-invalid", false, "count keys that cannot be read and go on, where they would stop the command")
+	buildflags.Format(flags, &f.options)
+	buildflags.Skipping(flags, &f.options)
 	quietFlag(cmd)
 	complete(cmd, "key")
 	complete(cmd, "column")
 	complete(cmd, "encoding", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le", "utf-16be")
 	return f
-}
-
-// columnFlag refuses a second column, where a plain flag would forget the first.
-type columnFlag struct {
-	name  *string
-	given bool
-}
-
-func (c *columnFlag) String() string { return *c.name }
-func (c *columnFlag) Type() string   { return "string" }
-
-func (c *columnFlag) Set(name string) error {
-	if c.given {
-		return fmt.Errorf("only one column can be read, and %q came first; run the command once for each", *c.name)
-	}
-	*c.name, c.given = name, true
-	return nil
 }
 
 func (f *inputFlags) withSQL(cmd *cobra.Command) *inputFlags {

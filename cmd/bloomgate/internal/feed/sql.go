@@ -32,6 +32,15 @@ func (d Databases) check() error {
 	return err
 }
 
+// CheckDatabase reports what is wrong with a URL, without connecting or showing its password.
+func CheckDatabase(url string) error {
+	db, err := openDatabase(url)
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
 // open connects to nothing yet.
 func (d Databases) open() (shards []*sql.DB, err error) {
 	for i, url := range d.URLs {
