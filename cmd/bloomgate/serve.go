@@ -2,14 +2,19 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/config"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 )
 
@@ -18,16 +23,20 @@ func newServeCommand() *cobra.Command {
 		o                        = server.Defaults()
 		tokenFile, readTokenFile string
 		level                    slog.Level
-		jsonLogs                 bool
+		jsonLogs, check          bool
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve filters over HTTP and the Redis protocol, with a page that shows how they work",
 		Example: `  bloomgate serve
+  bloomgate serve --config bloomgate.yaml
   BLOOMGATE_TOKEN=$(openssl rand -hex 16) bloomgate serve --http :8480 --resp :6480 --data /var/lib/bloomgate
   bloomgate serve --redis redis://127.0.0.1:6379`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if check {
+				return checkConfig(cmd.OutOrStdout(), o.Config)
+			}
 			logOptions := &slog.HandlerOptions{Level: level}
 			if slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), logOptions))); jsonLogs {
 				slog.SetDefault(slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), logOptions)))
@@ -39,8 +48,15 @@ func newServeCommand() *cobra.Command {
 				return err
 			}
 			o.Version = version()
+			hangUps := make(chan os.Signal, 1)
+			if o.Reload = hangUps; o.Config != "" {
+				signal.Ignore(syscall.SIGHUP) // so that it does not end the context
+			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
+			if o.Config != "" {
+				signal.Notify(hangUps, syscall.SIGHUP)
+			}
 			defer context.AfterFunc(ctx, func() { slog.Info("stopping") })()
 			return server.Run(ctx, o, func(httpURL, respURL string) {
 				if httpURL != "" {
@@ -54,6 +70,8 @@ func newServeCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.StringVar(&o.Config, "config", "", "keep the filters that this YAML `file` declares true to their sources; SIGHUP reloads it")
+	flags.BoolVar(&check, "check", false, "only check the --config file, and list its filters")
 	flags.StringVar(&o.HTTP, "http", o.HTTP, "the `address` of the HTTP API and the page, or off")
 	flags.StringVar(&o.RESP, "resp", o.RESP, "the `address` for Redis clients, or off")
 	flags.StringVar(&o.Data, "data", o.Data, "the `folder` that keeps the filters (default ~/.bloomgate)")
@@ -70,7 +88,7 @@ func newServeCommand() *cobra.Command {
 	flags.Var((*units.Bytes)(&o.Memory), "max-memory", "the most that all filters take; half of the machine's unless given")
 	flags.IntVar(&o.Filters, "max-filters", o.Filters, "the most filters in the folder")
 	flags.IntVar(&o.Connections, "max-connections", o.Connections, "the most connections on each port")
-	flags.Var((*units.Bytes)(&o.MaxUpload), "max-upload", "the longest list or filter file that a request may send")
+	flags.Var((*units.Bytes)(&o.MaxUpload), "max-upload", "the longest list or filter file that a request may send, or a declared filter read")
 	flags.Var((*units.Duration)(&o.IdleTimeout), "idle-timeout", "close a connection that sends no request for this long")
 	flags.Var((*units.Duration)(&o.SlowTimeout), "slow-timeout", "close a connection that stalls in a request or a reply for this long")
 	flags.TextVar(&level, "log-level", level, "the least `level` to log: debug, info, warn or error")
@@ -81,6 +99,19 @@ func newServeCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	complete(cmd, "fsync", server.FsyncAlways, server.FsyncEverySecond)
 	return cmd
+}
+
+// checkConfig connects to nothing.
+func checkConfig(out io.Writer, path string) error {
+	if path == "" {
+		return errors.New("--check needs --config")
+	}
+	filters, err := config.Read(path)
+	for _, f := range filters {
+		fmt.Fprintln(out, f)
+		err = errors.Join(err, f.CheckFiles())
+	}
+	return err
 }
 
 // readToken takes no token from a flag, where every user of the machine could read it.

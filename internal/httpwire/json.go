@@ -62,6 +62,37 @@ type Status struct {
 	Rebuilding bool      `json:"rebuilding"`
 	Expires    time.Time `json:"expires,omitzero"`
 	Problem    *Problem  `json:"problem,omitempty"`
+	Source     *Source   `json:"source,omitempty"`
+}
+
+// Source is where a declared filter's keys come from, and how that goes. It has no secrets.
+type Source struct {
+	Kind         string   `json:"kind"`
+	From         []string `json:"from"`
+	Table        string   `json:"table,omitempty"`
+	Column       string   `json:"column,omitempty"`
+	Query        string   `json:"query,omitempty"`
+	EverySeconds float64  `json:"every_seconds,omitempty"`
+
+	Ready     bool   `json:"ready"`
+	State     string `json:"state"`
+	Problem   string `json:"problem,omitempty"` // why it is not ready
+	Failing   bool   `json:"failing"`
+	LastError string `json:"last_error,omitempty"`
+
+	Scans       uint64    `json:"scans"`
+	Failures    uint64    `json:"failures,omitempty"`
+	InvalidKeys uint64    `json:"invalid_keys"`
+	ReadAt      time.Time `json:"read_at,omitzero"`
+	Keys        *uint64   `json:"keys,omitempty"`
+	*Following
+}
+
+// Following is the part of a Source that only a followed table has.
+type Following struct {
+	LagSeconds float64 `json:"lag_seconds"`
+	Barriers   uint64  `json:"barriers"`
+	Changes    uint64  `json:"changes"`
 }
 
 // StatusOf is the part of a Status that a Spec gives.

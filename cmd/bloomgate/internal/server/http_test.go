@@ -62,8 +62,9 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	s.expect("GET /metrics", "", 200, `bloomgate_filter_fill_ratio{filter="f"}`, `bloomgate_filter_estimated_rate{filter="f"}`,
 		`bloomgate_filter_answers_total{answer="no",filter="f"} 3`, `bloomgate_request_seconds_count{operation="add",protocol="http"} 2`)
 	s.expect("DELETE /v1/filters/f", "", 204)
-	shared := start(t, on(testenv.Redis(t)))
+	shared := start(t, on(testenv.Redis(t)), declare(t, "listed: {files: a.txt}").beside("a.txt", "a\n").use)
 	shared.succeeded = s.succeeded
+	shared.expect("POST /v1/filters/listed/rebuild", "", 200, `"source":{"kind":"files"`)
 	shared.expect("PUT /v1/filters/f/keys", "a\n", 200)
 	shared.expect("POST /v1/filters/f/trust", "", 204)
 

@@ -24,6 +24,10 @@ const (
 type Options struct {
 	HTTP, RESP string
 
+	Config string
+	// Reload, unless nil, has Config read again for each signal that it gives.
+	Reload <-chan os.Signal
+
 	Data         string // empty for the default
 	Fsync        string
 	JournalBytes uint64

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "add what is new to testdata/promised.txt")
@@ -79,7 +81,10 @@ func TestPromises(t *testing.T) {
 		}
 	}
 	// The metrics name every route and command that the server has, whether or not it is described.
-	s := start(t)
+	c := declare(t, "listed: {files: a.txt, every: 1h}", fmt.Sprintf("followed: {follow: {databases: 'postgres://127.0.0.1:%d/down', table: t, column: c}}", testenv.FreePort(t)))
+	s := start(t, c.beside("a.txt", "a\n").use)
+	s.await("listed", scanned)
+	s.await("followed", failing)
 	s.expect("POST /v1/filters", `{"name": "f"}`, 201)
 	s.expect("POST /v1/filters/f/check", `{"keys": ["a"]}`, 200) // some metrics come only with traffic
 	metrics := s.expect("GET /metrics", "", 200)

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/config"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/declared"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/httpapi"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/respapi"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
@@ -36,6 +38,12 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 	secure, err := o.tls()
 	if err != nil {
 		return err
+	}
+	var declarations []config.Filter
+	if o.Config != "" {
+		if declarations, err = config.Read(o.Config); err != nil {
+			return err
+		}
 	}
 	// The ports come first: one that is taken should not leave a new folder behind.
 	httpPort, err := o.listen("--http", "http", o.HTTP, secure, httpapi.TooManyClients)
@@ -58,12 +66,19 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 		Token: o.Token, ReadToken: o.ReadToken, Idle: o.IdleTimeout, Slow: o.SlowTimeout,
 		Buffers: &quota.Budget{Name: "the memory for requests", Limit: bufferBytes},
 	}
-	observed := service.NewMetrics(filters)
+	maxUpload := int64(min(o.MaxUpload, math.MaxInt64))
+	sources := declared.New(o.Config, filters, declared.Limits{Bytes: maxUpload, Slow: o.SlowTimeout, Idle: o.IdleTimeout})
+	defer sources.Close()
+	if err := sources.Load(ctx, declarations); err != nil {
+		return err
+	}
+	observed := service.NewMetrics(filters, sources)
 	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { sources.Watch(ctx, o.Reload); return nil })
 	if httpPort.Listener != nil {
 		api := &httpapi.API{
 			Store: filters, Policy: policy, Metrics: observed, Page: web.Handler(),
-			Hosts: o.AllowHosts, AutoCreate: o.AutoCreate, MaxUpload: int64(min(o.MaxUpload, math.MaxInt64)),
+			Hosts: o.AllowHosts, AutoCreate: o.AutoCreate, MaxUpload: maxUpload,
 		}
 		running.Go(func() error { return serveHTTP(ctx, httpPort, api.Handler(), policy) })
 	}

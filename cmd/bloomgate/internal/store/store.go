@@ -94,6 +94,11 @@ type Saver interface {
 	Unsaved() bool
 }
 
+// Expirer is a Filter that can be dropped at a time. The zero time keeps it.
+type Expirer interface {
+	Expire(ctx context.Context, at time.Time) error
+}
+
 // Sourced is a Filter that keeps its [Replacement.Origin].
 type Sourced interface {
 	// Origin is the filter's as last seen, or empty. It does no I/O.

@@ -3,13 +3,16 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
@@ -48,6 +51,25 @@ type Filter struct {
 	Source string
 	// Digest is one of the whole declaration.
 	Digest string
+}
+
+// String is one line, with no secrets.
+func (f Filter) String() string {
+	text := fmt.Sprintf("%s: %s keys at rate %v, %s %s", f.Name, cmp.Or(f.Spec.Scheme, "raw"), units.Rate(f.Spec.Rate), f.Kind, strings.Join(f.Names(), ", "))
+	if f.Kind == Follow {
+		text += fmt.Sprintf(" (%s.%s)", f.Table, f.Column)
+	} else if f.Every != 0 {
+		text += fmt.Sprintf(", every %v", units.Duration(f.Every))
+	}
+	return text
+}
+
+// Names are those of its Locations.
+func (f Filter) Names() (names []string) {
+	for _, from := range f.From {
+		names = append(names, from.Name)
+	}
+	return names
 }
 
 // Read gives a file's filters in its order, or its first mistake.

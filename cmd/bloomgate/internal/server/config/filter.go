@@ -78,7 +78,11 @@ func (f *Filter) read(declaration entry, folder string) error {
 	}
 
 	meaning := []string{source.name, f.Spec.Scheme, f.Table, f.Column, strings.TrimSpace(f.Query)}
-	format.Visit(func(flag *pflag.Flag) { meaning = append(meaning, flag.Name, flag.Value.String()) })
+	format.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed { // so that a release with another flag has the same digest
+			meaning = append(meaning, flag.Name, flag.Value.String())
+		}
+	})
 	for _, from := range f.From {
 		meaning, given = append(meaning, from.identity), append(given, from.URL, from.Path)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -57,7 +58,7 @@ func locate(written string, kind Kind, folder string) (Location, error) {
 	}
 	u, err := url.Parse(text)
 	if kind != Files {
-		err = feed.CheckDatabase(text)
+		err = cmp.Or(feed.CheckDatabase(text), err)
 	} else if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		err = errors.New("give a path, or an http:// or https:// URL; in a password, write / ? # and % as %2F, %3F, %23 and %25")
 	}

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 var (
 	errUnauthorized = errors.New("send the server's token as Authorization: Bearer TOKEN")
 	errForbidden    = errors.New("forbidden")
+	errNoSource     = fmt.Errorf("%w: the server knows no source of this filter; declare it in --config, or PUT its keys", errors.ErrUnsupported)
 )
 
 // An error may wrap several meanings, and the first counts.

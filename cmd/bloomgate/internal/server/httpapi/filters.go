@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"mime"
 	"net/url"
@@ -12,21 +13,30 @@ import (
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
-// described is a filter in a reply. In a list, one that cannot answer has a problem and nothing else.
+// described is a filter in a reply. In a list, one that cannot answer has a problem in place of its figures.
 type described struct {
 	Name string `json:"name"`
 	*httpwire.Info
 	Traffic map[string]uint64 `json:"traffic,omitempty"`
 	Problem *httpwire.Problem `json:"problem,omitempty"`
+	Source  *httpwire.Source  `json:"source,omitempty"`
+}
+
+// source is nil unless the filter is declared.
+func (c *call) source(name string) *httpwire.Source {
+	if f := c.Store.Declared(name); f != nil {
+		return new(f.Source())
+	}
+	return nil
 }
 
 func (c *call) describe(name string, fresh bool) (described, error) {
 	r, err := c.Store.Report(c.ctx, name, fresh)
 	if err != nil {
 		_, p := problemOf(c.r, err)
-		return described{Name: name, Problem: p}, err
+		return described{Name: name, Problem: p, Source: c.source(name)}, err
 	}
-	return described{Name: name, Info: new(httpwire.InfoOf(r.Info)), Traffic: r.Traffic}, nil
+	return described{Name: name, Info: new(httpwire.InfoOf(r.Info)), Traffic: r.Traffic, Source: c.source(name)}, nil
 }
 
 func (c *call) info() (any, error)  { return c.describe(c.name, true) }
@@ -40,10 +50,30 @@ func (c *call) status() (any, error) {
 	}
 	status := httpwire.StatusOf(s.Spec)
 	status.Bytes, status.Added, status.Rebuilding, status.Expires = s.Bytes, s.Added, s.Rebuilding, s.Expires
-	if s.Problem != nil {
+	if status.Source = c.source(c.name); s.Problem != nil {
 		_, status.Problem = problemOf(c.r, s.Problem)
 	}
 	return status, nil
+}
+
+func (c *call) rebuild() (any, error) {
+	var maxShrink *float64
+	query := c.query()
+	query.take("max_shrink", func(text string) error {
+		maxShrink = new(float64)
+		return (*units.Share)(maxShrink).Set(text)
+	})
+	if err := query.done(); err != nil {
+		return nil, err
+	}
+	f := c.Store.Declared(c.name)
+	if f == nil {
+		_, err := c.Store.Status(c.ctx, c.name)
+		return nil, cmp.Or(err, errNoSource)
+	} else if err := f.Rebuild(c.ctx, maxShrink); err != nil {
+		return nil, err
+	}
+	return c.info()
 }
 
 const defaultPage, maxPage = 100, 1000

@@ -61,6 +61,19 @@ paths:
       responses:
         "204": {description: Trusted}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/filters/{name}/rebuild:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: rebuild
+      summary: Read a declared filter's source now
+      description: >-
+        The reply comes once the new content serves, and a failure changes nothing.
+        While another server is reading it, the code is busy.
+      parameters:
+        - $ref: "#/components/parameters/max_shrink"
+      responses:
+        "200": {$ref: "#/components/responses/Filter"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/filters/{name}/add:
     parameters: [{$ref: "#/components/parameters/name"}]
     post:
@@ -394,6 +407,7 @@ components:
           required: [name, traffic]
           properties:
             name: {type: string}
+            source: {$ref: "#/components/schemas/Source"}
             traffic:
               description: The answers that this server has given since it started, one for each key.
               type: object
@@ -416,6 +430,31 @@ components:
         rebuilding: {type: boolean}
         expires: {type: string, format: date-time}
         problem: {$ref: "#/components/schemas/Problem"}
+        source: {$ref: "#/components/schemas/Source"}
+    Source:
+      description: Where the keys of a filter that the configuration declares come from. The counts are this server's.
+      type: object
+      required: [kind, from, ready, state, failing, scans, invalid_keys]
+      properties:
+        kind: {type: string, enum: [follow, sql, files]}
+        from: {type: array, items: {type: string}, description: "Its databases or lists. A URL shows only its scheme, host and last name."}
+        table: {type: string}
+        column: {type: string}
+        query: {type: string}
+        every_seconds: {type: number, description: "The time between readings."}
+        ready: {type: boolean, description: "It answered when it was last looked at, about a second ago at most."}
+        state: {type: string, description: "ready, scanning or waiting; for follow, also connecting or stalled."}
+        problem: {type: string, description: "Why it is not ready."}
+        failing: {type: boolean, description: "The source cannot be read or followed now. The last reading may still serve."}
+        last_error: {type: string, description: "Of the latest reading. For follow it stays after a recovery."}
+        scans: {type: integer, description: "Readings that ended well."}
+        failures: {type: integer, description: "Readings of files or of a query that did not."}
+        invalid_keys: {type: integer, description: "Keys that the scheme could not read, in the last reading or since following began."}
+        read_at: {type: string, format: date-time, description: "When the last good reading began, on any server."}
+        keys: {type: integer, description: "That it read, with repeats."}
+        lag_seconds: {type: number, description: "For follow, the time that catching up last took or, while it is not ready, the time since."}
+        barriers: {type: integer, description: "For follow, how often it has caught up."}
+        changes: {type: integer, description: "For follow, the changes that it has heard of."}
     List:
       type: object
       required: [filters, total]
@@ -430,7 +469,7 @@ components:
               - description: A filter that cannot answer.
                 type: object
                 required: [name, problem]
-                properties: {name: {type: string}, problem: {$ref: "#/components/schemas/Problem"}}
+                properties: {name: {type: string}, problem: {$ref: "#/components/schemas/Problem"}, source: {$ref: "#/components/schemas/Source"}}
     Explanation:
       type: object
       required: [spelling, maybe, matched, tried]
@@ -467,6 +506,6 @@ components:
         code:
           description: >-
             400 invalid, invalid_key; 401 unauthorized; 403 forbidden; 404 not_found; 408 too_slow;
-            409 exists, busy, full, shrunk, would_shed, absent, unsupported; 413 too_large; 503 not_ready, unavailable; 507 no_room.
+            409 exists, declared, busy, full, shrunk, would_shed, absent, unsupported; 413 too_large; 503 not_ready, unavailable; 507 no_room.
           type: string
-          enum: [invalid, invalid_key, unauthorized, forbidden, not_found, too_slow, exists, busy, full, shrunk, would_shed, absent, unsupported, too_large, not_ready, unavailable, no_room]
+          enum: [invalid, invalid_key, unauthorized, forbidden, not_found, too_slow, exists, declared, busy, full, shrunk, would_shed, absent, unsupported, too_large, not_ready, unavailable, no_room]

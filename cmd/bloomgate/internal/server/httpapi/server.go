@@ -55,6 +55,7 @@ func (a *API) routes() []route {
 		{"GET /v1/filters/{name}", "info", reader, 200, (*call).info},
 		{"GET /v1/filters/{name}/status", "status", reader, 200, (*call).status},
 		{"POST /v1/filters/{name}/trust", "trust", writer, 204, (*call).trust},
+		{"POST /v1/filters/{name}/rebuild", "rebuild", writer, 200, (*call).rebuild},
 		{"DELETE /v1/filters/{name}", "drop", writer, 204, (*call).drop},
 		{"POST /v1/filters/{name}/add", "add", writer, 200, (*call).add},
 		{"POST /v1/filters/{name}/check", "check", reader, 200, (*call).check},

@@ -5,15 +5,21 @@ import (
 	"fmt"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 // Declared is a filter that the server fills itself. It is never store.ErrNotFound, which a
 // client could take for an empty filter.
 type Declared interface {
 	store.Filter
+	// Source says where its keys come from, and how that goes. It does no I/O.
+	Source() httpwire.Source
 	// Rebuild reads its source now. A maxShrink that is not nil stands for the declared one.
 	Rebuild(ctx context.Context, maxShrink *float64) error
 }
+
+// Store has the filters that are not declared, and the content of those that are read into it.
+func (k *known) Store() Store { return k.store }
 
 // Declare makes these the declared filters. Each hides any stored filter of its name.
 func (k *known) Declare(filters map[string]Declared) {

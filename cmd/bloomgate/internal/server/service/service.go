@@ -16,7 +16,8 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 )
 
-// Store is one that a server can keep its filters in. It and they are safe for concurrent use.
+// Store is one that a server can keep its filters in. It and they are safe for concurrent use,
+// and each is a store.Expirer and store.Sourced.
 type Store interface {
 	store.Store
 	// Hold makes the changes until release last all together or not at all, if it can.
@@ -25,11 +26,6 @@ type Store interface {
 	Commit() error
 	// Ready reports why changes would be refused now.
 	Ready(ctx context.Context) error
-}
-
-// expirer is what each filter of a Store is too.
-type expirer interface {
-	Expire(ctx context.Context, at time.Time) error
 }
 
 // Filters is safe for concurrent use. A change lasts once a later Commit has returned nil, and no
@@ -95,7 +91,13 @@ func (s *Filters) Create(ctx context.Context, name string, settings store.Settin
 func (s *Filters) Replace(ctx context.Context, name string, r store.Replacement) error {
 	if err := s.CheckUndeclared(name); err != nil {
 		return err
-	} else if err := s.recall(ctx, name); err != nil {
+	}
+	return s.Fill(ctx, name, r)
+}
+
+// Fill is Replace for the server itself, which may replace a declared filter.
+func (s *Filters) Fill(ctx context.Context, name string, r store.Replacement) error {
+	if err := s.recall(ctx, name); err != nil {
 		return err
 	}
 	r.Gate = s.gate.RLocker()
@@ -174,7 +176,7 @@ func (s *Filters) Expire(ctx context.Context, name string, at time.Time) error {
 	} else if !at.IsZero() && time.Until(at) <= 0 {
 		return s.Drop(ctx, name)
 	}
-	_, err := call(ctx, s, name, nil, func(f *served) (any, error) { return nil, f.Filter.(expirer).Expire(ctx, at) })
+	_, err := call(ctx, s, name, nil, func(f *served) (any, error) { return nil, f.Filter.(store.Expirer).Expire(ctx, at) })
 	return err
 }
 
