@@ -11,6 +11,8 @@ import (
 	"time"
 )
 
+var errReset = errors.New("the binary log was reset")
+
 // position is a place in the binary log.
 type position struct {
 	file   string
@@ -49,9 +51,10 @@ func (s *server) logEnd(ctx context.Context) (position, error) {
 }
 
 func (s *session) Barrier(ctx context.Context) error {
-	// This statement costs too much for every barrier. It finds a replica that was left writable.
-	if time.Since(s.server.roleChecked) > time.Second {
-		if err := s.server.checkRole(ctx); err != nil {
+	// These cost too much for every barrier. The first finds a replica that was left writable.
+	if time.Since(s.reviewed) > time.Second/2 {
+		s.reviewed = time.Now()
+		if err := cmp.Or(s.server.checkRole(ctx), s.forgetXA(ctx)); err != nil {
 			return err
 		}
 	}
@@ -65,7 +68,7 @@ func (s *session) catchUp(ctx context.Context) (end position, err error) {
 	if end, err = s.server.logEnd(ctx); err != nil {
 		return end, err
 	} else if end.before(had) {
-		return end, errors.New("the binary log was reset")
+		return end, errReset
 	}
 	return end, s.progress.await(ctx, end)
 }
@@ -85,15 +88,10 @@ func (p *progress) now() (at position, transactions uint64) {
 	return p.at, p.transactions
 }
 
-// advance never goes back. An event's offset has 32 bits, so in a file over 4 GiB progress stands
-// still. That ends with the transaction, as the server then starts a new file.
 func (p *progress) advance(to position, transactions uint64, failure error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.at.before(to) {
-		p.at = to
-	}
-	p.transactions, p.failure = transactions, failure
+	p.at, p.transactions, p.failure = to, transactions, failure
 	if p.moved != nil {
 		close(p.moved)
 		p.moved = nil

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,10 +15,10 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/follow"
 	"github.com/bloomgate/bloomgate/follow/internal/changelog"
+	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/testenv"
-	_ "github.com/bloomgate/bloomgate/normalize"
 )
 
 // flavor is a running server of one kind. Its tests run one at a time, since many change its settings.
@@ -39,22 +38,44 @@ func (f flavor) either(mySQL, mariaDB string) string {
 	return mySQL
 }
 
+func (f flavor) kind() followtest.Kind {
+	const ten = "(SELECT 0 n UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
+	return followtest.Kind{
+		Server: f.SQLServer, Table: mysql.Table, Serial: "BIGINT PRIMARY KEY AUTO_INCREMENT",
+		Text: "VARCHAR(100) COLLATE " + f.either("utf8mb4_0900_bin", "utf8mb4_nopad_bin"),
+		Numbers: func(n int) string {
+			return fmt.Sprintf("SELECT * FROM (SELECT 1 + a.n + 10*b.n + 100*c.n + 1000*d.n + 10000*e.n n FROM %[1]s a, %[1]s b, %[1]s c, %[1]s d, %[1]s e) q WHERE n <= %d", ten, n)
+		},
+		Insert: func(ctx context.Context, conn *sql.Conn, statement string) (int64, error) {
+			result, err := conn.ExecContext(ctx, statement)
+			if err != nil {
+				return 0, err
+			}
+			return result.LastInsertId()
+		},
+		Sessions: []string{"SET binlog_row_image = 'MINIMAL'", f.either("SET binlog_transaction_compression = ON", "SET skip_replication = ON")},
+	}
+}
+
 func TestServers(t *testing.T) {
+	t.Parallel()
 	for _, f := range []flavor{{name: "MariaDB", start: testenv.MariaDBWithLog}, {name: "MySQL", start: testenv.MySQL}} {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			f.SQLServer = f.start(t, tlsFlags(t)...)
+			followtest.Run(t, f.kind())
 			for _, test := range []struct {
 				name string
 				run  func(*testing.T, flavor)
 			}{
 				{"Settings", testSettings}, {"Tables", testTables}, {"Grants", testGrants}, {"PasswordsAndTLS", testPasswordsAndTLS},
 				{"Spelling", testSpelling}, {"Rows", testRows}, {"Cascades", testCascades}, {"Statements", testStatements},
-				{"Files", testFiles}, {"UnloggedWrites", testUnloggedWrites},
+				{"HugeTransaction", testHugeTransaction}, {"Files", testFiles}, {"UnloggedWrites", testUnloggedWrites},
 				{"InvisibleCommits", testInvisibleCommits}, {"XA", testXA}, {"Replica", testReplica},
 			} {
 				t.Run(test.name, func(t *testing.T) { test.run(t, f) })
 			}
+			followtest.Restart(t, f.kind())
 		})
 	}
 }
@@ -132,10 +153,8 @@ func (d *database) address() string { return must(url.Parse(d.URL)).Host }
 // as is the database's URL for another user.
 func (d *database) as(user string) string { return strings.Replace(d.URL, "test@", user+"@", 1) }
 
-var patient = follow.Options{MaxWait: time.Minute, Logger: slog.New(slog.DiscardHandler)}
-
 func newSet(t *testing.T, scheme string, table follow.Table) (*follow.Set, error) {
-	set, err := follow.New(t.Context(), bloomgate.Config{Rate: 1e-9, Scheme: scheme}, patient, table)
+	set, err := follow.New(t.Context(), bloomgate.Config{Rate: 1e-9, Scheme: scheme}, followtest.Quiet, table)
 	if err == nil {
 		t.Cleanup(set.Close)
 	}
@@ -145,38 +164,7 @@ func newSet(t *testing.T, scheme string, table follow.Table) (*follow.Set, error
 // followed is a ready Set on users.k.
 func followed(t *testing.T, url string) *follow.Set {
 	t.Helper()
-	set, err := newSet(t, "", mysql.Table(url, "users", "k"))
-	check(t, err)
-	ready(t, set)
-	return set
-}
-
-func ready(t *testing.T, set *follow.Set) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	check(t, set.Ready(ctx))
-}
-
-// neverNo asks at once, and then for as long as the Set is not ready.
-func neverNo(t *testing.T, set *follow.Set, key string) {
-	t.Helper()
-	maybe, err := set.Has(t.Context(), key)
-	if errors.Is(err, bloomgate.ErrNotReady) {
-		ready(t, set)
-		maybe, err = set.Has(t.Context(), key)
-	}
-	if err != nil || !maybe[0] {
-		t.Fatalf("Has(%q) = %v, %v; the last error was %v", key, maybe, err, set.Stats().LastError)
-	}
-}
-
-func scannedOnce(t *testing.T, set *follow.Set) {
-	t.Helper()
-	ready(t, set)
-	if stats := set.Stats(); stats.LastError != nil {
-		t.Fatalf("the stream ended: %v", stats.LastError)
-	}
+	return followtest.Start(t, "", followtest.Quiet, mysql.Table(url, "users", "k"))
 }
 
 // refusal is why users.k cannot be followed.
@@ -204,10 +192,15 @@ type listener struct {
 
 func listen(t *testing.T, url string) *listener {
 	t.Helper()
+	return listenThrough(t, url, func(sink changelog.Sink) changelog.Sink { return sink })
+}
+
+func listenThrough(t *testing.T, url string, wrap func(changelog.Sink) changelog.Sink) *listener {
+	t.Helper()
 	ctx, cancel := context.WithCancel(spell.WithSpeller(t.Context(), spell.Speller{}))
 	l := &listener{t: t, ctx: ctx}
 	var err error
-	l.Session, err = mysql.Table(url, "users", "k").Open(ctx, l)
+	l.Session, err = mysql.Table(url, "users", "k").Open(ctx, wrap(l))
 	var streaming sync.WaitGroup
 	t.Cleanup(func() {
 		cancel()

@@ -21,7 +21,7 @@ func listIndirect(ctx context.Context, s *server) (*indirect, error) {
 		slices.ContainsFunc(grants, func(row []string) bool { return strings.HasPrefix(row[0], "REVOKE ") }) {
 		return nil, err
 	}
-	rows, err := s.query(ctx, `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.VIEWS;
+	rows, err := s.query(ctx, `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE = 'VIEW';
 		SELECT ROUTINE_SCHEMA, ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_TYPE <> 'PROCEDURE';
 		SELECT DISTINCT EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS`)
 	list := new(indirect)

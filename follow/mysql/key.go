@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ type key struct {
 	exactly        string // the statement that makes it UTF-8, and compare byte by byte
 }
 
-func describeKey(ctx context.Context, s *server, table tableName, column string) (*key, error) {
+func describeKey(ctx context.Context, s *server, table tableName, definition, column string) (*key, error) {
 	rows, err := s.query(ctx, `SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, NUMERIC_SCALE, GENERATION_EXPRESSION, IS_NULLABLE,
 		COLUMN_DEFAULT IS NULL OR (? AND BINARY COLUMN_DEFAULT = 'NULL') FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?`,
 		s.mariaDB, table.schema, table.table) // MariaDB gives a default as SQL
@@ -47,12 +48,13 @@ func describeKey(ctx context.Context, s *server, table tableName, column string)
 		name: row[0], bits: integerBits[kind], unsigned: strings.Contains(sqlType, "unsigned"), latin1: charset == "latin1",
 		binary: kind == "varbinary", defaultsToNull: nullable && row[7] == "1",
 	}
-	k.exactly = fmt.Sprintf("ALTER TABLE %s MODIFY %s %s COLLATE utf8mb4_0900_bin", table, quote(k.name), sqlType)
+	collation := "utf8mb4_0900_bin"
 	if s.mariaDB {
-		k.exactly = strings.TrimSuffix(k.exactly, "0900_bin") + "nopad_bin"
+		collation = "utf8mb4_nopad_bin"
 	}
-	if !nullable {
-		k.exactly += " NOT NULL"
+	line := regexp.MustCompile(`(?m)^  (` + regexp.QuoteMeta(quote(k.name)) + ` \S+?)(?: CHARACTER SET \w+)?(?: COLLATE \w+)?( .*?)?,?$`)
+	if parts := line.FindStringSubmatch(definition); parts != nil {
+		k.exactly = fmt.Sprintf("ALTER TABLE %s MODIFY %s COLLATE %s%s", table, parts[1], collation, parts[2])
 	}
 	speller, _ := spell.FromContext(ctx)
 	seven, _ := speller.Canonical("007")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/bloomgate/bloomgate/follow"
 	"github.com/bloomgate/bloomgate/follow/internal/changelog"
@@ -61,6 +62,7 @@ type session struct {
 	xa       xaTransactions
 	indirect *indirect
 	scanned  atomic.Bool
+	reviewed time.Time // by a barrier
 }
 
 func (s *source) open(ctx context.Context) (_ *session, err error) {

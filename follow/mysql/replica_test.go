@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
@@ -64,12 +65,12 @@ func testReplica(t *testing.T, f flavor) {
 	primary.Store(old.address())
 	set, second := followed(t, at(proxy(t, func() string { return primary.Load().(string) }))), followed(t, old.URL)
 	old.exec("INSERT INTO users VALUES (1, 1, '')")
-	neverNo(t, set, "1")
-	neverNo(t, second, "1")
+	followtest.Has(t, set, "1")
+	followtest.Has(t, second, "1")
 	testenv.Eventually(t, "the replica to have the row", func() bool { return replica.row("SELECT 1 FROM users") != nil })
 	// Neither follower has displaced the other, or shows as a replica.
-	scannedOnce(t, set)
-	scannedOnce(t, second)
+	followtest.Unbroken(t, set)
+	followtest.Unbroken(t, second)
 	if got, want := old.row(f.either("SHOW REPLICAS", "SHOW SLAVE HOSTS"))[0], replica.row("SELECT @@server_id")[0]; got != want {
 		t.Errorf("the server has replica %s, want %s", got, want)
 	}
@@ -83,9 +84,9 @@ func testReplica(t *testing.T, f flavor) {
 		t.Fatalf("the old primary answers %v, %v", maybe, err)
 	}
 	primary.Store(replica.address())
-	neverNo(t, set, "2")
+	followtest.Has(t, set, "2")
 	replica.exec("INSERT INTO users VALUES (3, 3, '')")
-	neverNo(t, set, "3")
+	followtest.Has(t, set, "3")
 
 	// A replica that is left writable.
 	old.exec("SET GLOBAL read_only = OFF")

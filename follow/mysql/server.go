@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	driver "github.com/go-sql-driver/mysql"
 )
@@ -27,13 +26,11 @@ type server struct {
 	version   []int
 	foldsCase bool   // of the names of tables and databases
 	account   string // as GRANT names it
-
-	roleChecked time.Time
 }
 
-// Each of these could otherwise change a result, or end an idle connection.
+// Each of these could otherwise change a result, or end a scan or an idle connection.
 const sessionSettings = "SET NAMES utf8mb4, autocommit = 1, sql_mode = '', sql_quote_show_create = 1, " +
-	"sql_select_limit = 18446744073709551615, wait_timeout = 2147483"
+	"sql_select_limit = 18446744073709551615, wait_timeout = 2147483 /*!80000 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"
 
 var errOtherServer = errors.New("its connections reach different servers; name the primary itself, not a proxy or a load balancer")
 

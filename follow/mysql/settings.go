@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 )
 
 var errReplica = errors.New("it is a replica, which may lack committed rows; name the primary")
@@ -53,7 +52,6 @@ func (s *server) checkRole(ctx context.Context) error {
 	} else if !s.atLeast(8, 0, 22) {
 		statement = "SHOW SLAVE STATUS"
 	}
-	s.roleChecked = time.Now()
 	sources, err := s.query(ctx, statement)
 	if hasCode(err, codeNeedsGrant) {
 		return s.lacks(err, privilege, "*.*")

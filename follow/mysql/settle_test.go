@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
@@ -63,7 +64,7 @@ func testInvisibleCommits(t *testing.T, f flavor) {
 			release()
 			settled()
 			isReady()
-			neverNo(t, late, "1")
+			followtest.Has(t, late, "1")
 		})
 	}
 
@@ -115,29 +116,31 @@ func testXA(t *testing.T, f flavor) {
 	set, err := newSet(t, "", mysql.Table(d.URL, "users", "k"))
 	check(t, err)
 	quick.exec("XA COMMIT 'quick'")
-	neverNo(t, set, "1")
+	followtest.Has(t, set, "1")
 	abandoned.exec("XA ROLLBACK 'abandoned'")
-	ready(t, set)
+	check(t, set.Ready(t.Context()))
 	slow.exec("XA COMMIT 'slow'")
-	neverNo(t, set, "2")
+	followtest.Has(t, set, "2")
 	set.Close()
 
 	set = followed(t, d.URL)
 	elsewhere := prepare("'elsewhere'", "INSERT INTO other VALUES (1)")
+	reader := prepare("'reader'", "SELECT * FROM users") // is listed, and may never be logged
 	check(t, set.Rebuild(t.Context()))
+	_ = reader.try("XA COMMIT 'reader'") // MariaDB answers that it has rolled back
 	const name = "x'00ff', 'Branch', 7"
 	writer := prepare(name, "INSERT INTO users VALUES (3, 3, '')")
 	rebuilt := blocked(t, "Rebuild", func() error { return set.Rebuild(t.Context()) })
 	writer.exec("XA COMMIT " + name)
-	neverNo(t, set, "3")
+	followtest.Has(t, set, "3")
 	rebuilt()
-	neverNo(t, set, "3")
+	followtest.Has(t, set, "3")
 	elsewhere.exec("XA COMMIT 'elsewhere'")
 	d.exec("XA START 'one'; INSERT INTO users VALUES (4, 4, ''); XA END 'one'; XA COMMIT 'one' ONE PHASE")
 	prepare("'undone'", "INSERT INTO users VALUES (5, 5, '')").exec("XA ROLLBACK 'undone'")
 	check(t, set.Rebuild(t.Context()))
-	neverNo(t, set, "4")
-	scannedOnce(t, set)
+	followtest.Has(t, set, "4")
+	followtest.Unbroken(t, set)
 
 	l := listen(t, d.URL)
 	release := f.hang(prepare("'hung'", "INSERT INTO users VALUES (6, 6, '')"), "XA COMMIT 'hung'")

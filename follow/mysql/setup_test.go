@@ -15,6 +15,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
@@ -42,7 +43,12 @@ func testSettings(t *testing.T, f flavor) {
 func TestServerThatCannotBeFollowed(t *testing.T) {
 	t.Parallel()
 	refusal(t, testenv.MariaDB(t).NewDatabase(t).URL, "", "put log_bin in")
-	refusal(t, testenv.MariaDBWithLog(t, "--binlog-ignore-db=other").NewDatabase(t).URL, "", "binlog_ignore_db")
+	d := connect(t, testenv.MariaDBWithLog(t, "--binlog-ignore-db=other", "--wsrep-on", "--wsrep-provider=/usr/lib/galera/libgalera_smm.so",
+		"--wsrep-cluster-address=gcomm://", "--wsrep-node-address=127.0.0.1",
+		fmt.Sprint("--wsrep-provider-options=gcache.size=1M;gmcast.listen_addr=tcp://127.0.0.1:", testenv.FreePort(t))).NewDatabase(t))
+	refusal(t, d.URL, "", "several primaries")
+	d.exec("SET GLOBAL wsrep_on = OFF")
+	refusal(t, d.URL, "", "binlog_ignore_db")
 }
 
 func TestURLs(t *testing.T) {
@@ -71,7 +77,7 @@ func testTables(t *testing.T, f flavor) {
 		{"CREATE TABLE users (k INT) ENGINE = MyISAM", "MyISAM", true},
 		{"CREATE TABLE users (id INT, k INT AS (id + 1))", "generated", false},
 		{parent + "CREATE TABLE users (k INT, FOREIGN KEY (k) REFERENCES parent (id) ON UPDATE CASCADE)", "ON UPDATE CASCADE", false},
-		{"CREATE TABLE users (k VARCHAR(9) NOT NULL)", "ignores letter case", true},
+		{"CREATE TABLE users (k VARCHAR(9) NOT NULL DEFAULT 'a', n INT)", "_bin NOT NULL DEFAULT 'a'", true},
 		{"CREATE TABLE users (k VARCHAR(9) COLLATE utf8mb4_bin)", "ignores trailing spaces", true},
 		{"CREATE TABLE users (k VARCHAR(9) CHARSET gbk)", "gbk", true},
 		{"CREATE TABLE users (k INT(5) ZEROFILL)", "use the id scheme", false},
@@ -99,8 +105,8 @@ func testTables(t *testing.T, f flavor) {
 	set, err := newSet(t, "", mysql.Table(f.NewDatabase(t).URL, d.name+".users", "K"))
 	check(t, err)
 	d.exec("INSERT INTO users VALUES (2, 2, '')")
-	neverNo(t, set, "1")
-	neverNo(t, set, "2")
+	followtest.Has(t, set, "1")
+	followtest.Has(t, set, "2")
 }
 
 // The manual's grants are enough, and each is needed.
@@ -128,9 +134,9 @@ func testGrants(t *testing.T, f flavor) {
 		t.Errorf("the follower moved the log from %v to %v", before, after)
 	}
 	d.exec("INSERT INTO users VALUES (2, 2, '')")
-	neverNo(t, set, "1")
-	neverNo(t, set, "2")
-	scannedOnce(t, set)
+	followtest.Has(t, set, "1")
+	followtest.Has(t, set, "2")
+	followtest.Unbroken(t, set)
 }
 
 // tlsFlags make a certificate, which a URL trusts with tls=NAME of the test.

@@ -36,13 +36,12 @@ func (s *session) Stream(ctx context.Context) error {
 	r := &stream{session: s, unzip: unzip}
 	r.outer, r.inner = r.newParser(), r.newParser()
 	r.outer.SetVerifyChecksum(true)
-	for {
-		if err := r.next(); err != nil {
-			s.progress.advance(position{}, r.transactions, err)
-			return err
-		}
-		s.progress.advance(r.at, r.transactions, nil)
+	r.at, _ = s.progress.now()
+	for err == nil {
+		err = r.next()
+		s.progress.advance(r.at, r.transactions, err)
 	}
+	return err
 }
 
 func (r *stream) newParser() *replication.BinlogParser {
@@ -58,18 +57,18 @@ func (r *stream) next() error {
 	if err != nil {
 		return fmt.Errorf("reading the binary log: %w", err)
 	}
-	// A heartbeat is not in the log. Other events that the server makes up have no position, nor have
-	// those within a transaction since MariaDB 11.4.
-	switch header.EventType {
-	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
-		_, err := io.CopyN(io.Discard, r.dump, int64(header.EventSize-replication.EventHeaderSize))
+	body := io.LimitReader(r.dump, int64(header.EventSize-replication.EventHeaderSize))
+	if header.EventType == replication.HEARTBEAT_EVENT || header.EventType == replication.HEARTBEAT_LOG_EVENT_V2 {
+		_, err := io.Copy(io.Discard, body)
 		return err
-	case replication.TRANSACTION_PAYLOAD_EVENT:
-		r.at.offset = uint64(header.LogPos)
-		return r.compressed(io.LimitReader(r.dump, int64(header.EventSize-replication.EventHeaderSize)))
 	}
-	r.at.offset = uint64(header.LogPos)
-	return r.apply(r.outer, header, raw, r.dump)
+	// Events that the server makes up have an offset of 0, as have most within a transaction since MariaDB
+	// 11.4. And it has 32 bits, so past 4 GiB barriers wait for the new file that follows the transaction.
+	r.at.offset = max(r.at.offset, uint64(header.LogPos))
+	if header.EventType == replication.TRANSACTION_PAYLOAD_EVENT {
+		return r.compressed(body)
+	}
+	return r.apply(r.outer, header, raw, body)
 }
 
 func readHeader(from io.Reader) (header replication.EventHeader, raw []byte, err error) {
@@ -92,7 +91,12 @@ func (r *stream) apply(parser *replication.BinlogParser, header replication.Even
 	}
 	switch e := event.Event.(type) {
 	case *replication.RotateEvent:
-		r.at = position{string(e.NextLogName), e.Position}
+		// A file ends by naming the next. The server then names it again, as it does the first.
+		if header.Flags&replication.LOG_EVENT_ARTIFICIAL_F == 0 {
+			r.at = position{string(e.NextLogName), e.Position}
+		} else if string(e.NextLogName) != r.at.file {
+			err = errReset
+		}
 	case *replication.FormatDescriptionEvent:
 		plain := slices.Clone(raw)
 		plain[len(plain)-replication.BinlogChecksumLength-1] = byte(replication.BINLOG_CHECKSUM_ALG_OFF)

@@ -3,12 +3,16 @@ package mysql_test
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	driver "github.com/go-sql-driver/mysql"
 
+	"github.com/bloomgate/bloomgate/follow"
+	"github.com/bloomgate/bloomgate/follow/internal/changelog"
+	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
 )
 
@@ -52,12 +56,12 @@ func testSpelling(t *testing.T, f flavor) {
 		d.exec("DROP TABLE users", "CREATE TABLE users (k "+c.column+")")
 		set, err := newSet(t, c.scheme, mysql.Table(d.URL, "users", "k"))
 		check(t, err)
-		ready(t, set)
+		check(t, set.Ready(t.Context()))
 		d.exec("INSERT INTO users VALUES (" + c.value + ")")
-		neverNo(t, set, c.key)
+		followtest.Has(t, set, c.key)
 		check(t, set.Rebuild(t.Context()))
-		neverNo(t, set, c.key)
-		scannedOnce(t, set)
+		followtest.Has(t, set, c.key)
+		followtest.Unbroken(t, set)
 		set.Close()
 	}
 
@@ -164,15 +168,15 @@ func testStatements(t *testing.T, f flavor) {
 		t.Run(name, func(t *testing.T) {
 			d := f.database(t, "CREATE TABLE users (id INT PRIMARY KEY, k INT DEFAULT 7, note TEXT)", "SET GLOBAL local_infile = ON")
 			// One follower finds the trigger, view or function there, and the other hears of it.
-			early := followed(t, d.URL)
+			sets := []*follow.Set{followed(t, d.URL)}
 			before, after, found := strings.Cut(strings.ReplaceAll(statements, "$db", d.name), "; "+asStatement)
-			d.exec(before)
-			late := followed(t, d.URL)
-			if found {
+			if d.exec(before); found {
+				sets = append(sets, followed(t, d.URL))
 				d.exec(asStatement + after)
 			}
-			neverNo(t, early, "7")
-			neverNo(t, late, "7")
+			for _, set := range sets {
+				followtest.Has(t, set, "7")
+			}
 		})
 	}
 
@@ -222,7 +226,7 @@ func testFiles(t *testing.T, f flavor) {
 		t.Helper()
 		key++
 		d.exec(fmt.Sprintf("INSERT INTO users VALUES (%d, %[1]d, REPEAT('a', 1500))", key))
-		neverNo(t, set, fmt.Sprint(key))
+		followtest.Has(t, set, fmt.Sprint(key))
 	}
 	for _, statement := range []string{"DO 0", "FLUSH BINARY LOGS", "SET GLOBAL binlog_checksum = 'NONE'", "SET GLOBAL binlog_checksum = 'CRC32'"} {
 		d.exec(statement)
@@ -230,18 +234,52 @@ func testFiles(t *testing.T, f flavor) {
 			insert()
 		}
 	}
-	scannedOnce(t, set)
+	followtest.Unbroken(t, set)
 
-	// The second of these goes back to smaller numbers, and the third is where they gain a digit.
-	for _, first := range []string{"500", "1", "999999"} {
+	// The log starts again: in a later file, in an earlier one, in the same one, and where the numbers gain a digit.
+	d.exec("SET GLOBAL max_binlog_size = DEFAULT")
+	for _, first := range []string{"500", "1", "1", "999999"} {
 		set.Close()
 		set = followed(t, d.URL)
-		if err := d.try(f.either("RESET BINARY LOGS AND GTIDS TO ", "RESET MASTER TO ") + first); err != nil {
-			t.Log(err)
+		key++
+		if err := d.try(f.either("RESET BINARY LOGS AND GTIDS TO ", "RESET MASTER TO ") + first); err != nil && !f.isMariaDB() {
+			t.Fatal(err) // MariaDB may refuse while its log is read
 		}
-		for range 5 {
-			insert()
-		}
+		d.exec(fmt.Sprintf("INSERT INTO users VALUES (%d, %[1]d, ''); FLUSH BINARY LOGS", key))
+		followtest.Has(t, set, fmt.Sprint(key))
+		insert()
+	}
+}
+
+// weigher notes the heap as the first row arrives.
+type weigher struct {
+	changelog.Sink
+	heap uint64
+}
+
+func (w *weigher) Written(key string) {
+	if w.heap == 0 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		w.heap = stats.HeapAlloc
+	}
+	w.Sink.Written(key)
+}
+
+// To MySQL a compressed transaction is one event.
+func testHugeTransaction(t *testing.T, f flavor) {
+	const updates, size = 96, 1 << 20 // each logs the row twice
+	d := f.database(t, "CREATE TABLE users (k INT PRIMARY KEY, n INT, note LONGTEXT)", fmt.Sprintf("INSERT INTO users VALUES (1, 0, REPEAT('a', %d))", size),
+		f.either("SET binlog_transaction_compression = ON", "DO 0"))
+	w := new(weigher)
+	l := listenThrough(t, d.URL, func(sink changelog.Sink) changelog.Sink {
+		w.Sink = sink
+		return w
+	})
+	d.exec("BEGIN;" + strings.Repeat("UPDATE users SET n = n + 1;", updates) + "COMMIT")
+	if heard := l.heard(); len(heard) != updates || w.heap > updates*size {
+		t.Errorf("heard of %d rows, with %d MiB in use", len(heard), w.heap>>20)
 	}
 }
 
@@ -250,9 +288,9 @@ func testUnloggedWrites(t *testing.T, f flavor) {
 	set := followed(t, d.URL)
 	d.exec("SET sql_log_bin = 0", "INSERT INTO users VALUES (1, 1, '')", "ALTER TABLE users ADD extra INT FIRST", "SET sql_log_bin = 1")
 	d.exec("INSERT INTO users VALUES (8, 9, 2, '')")
-	neverNo(t, set, "2") // the key is found by its name
+	followtest.Has(t, set, "2") // the key is found by its name
 	check(t, set.Rebuild(t.Context()))
-	neverNo(t, set, "1")
+	followtest.Has(t, set, "1")
 
 	d.until("SET GLOBAL binlog_row_metadata = 'FULL'")
 	l := listen(t, d.URL)

@@ -60,7 +60,7 @@ func describe(ctx context.Context, s *server, name tableName, column string) (*t
 		return nil, fmt.Errorf("with the engine %s a scan may block writers, or rows may not be logged; run: ALTER TABLE %s ENGINE = InnoDB", rows[0][0], name)
 	}
 	t.rows, _ = strconv.ParseUint(rows[0][1], 10, 64)
-	if t.key, err = describeKey(ctx, s, t.name, column); err != nil {
+	if t.key, err = describeKey(ctx, s, t.name, definition, column); err != nil {
 		return nil, err
 	}
 	err = t.addParents(ctx, s, t.name, definition)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,14 +19,18 @@ const xaGrace = time.Second
 
 var errEarlierXA = errors.New("an XA transaction has committed whose rows were logged before the stream began")
 
-// xaTransactions are those that are prepared. Their rows are logged then, and become visible at a
-// commit that may be hours away.
+// xaTransactions are those that the stream has seen prepared. Their rows are logged then, and become
+// visible at a commit that may be hours away.
 type xaTransactions struct {
 	scanned position // the scan sees every commit before it
 
-	mu       sync.Mutex
-	used     bool // whether the server was ever seen to have one
-	prepared map[xid]xaKind
+	mu   sync.Mutex
+	open map[xid]*xaTransaction
+}
+
+type xaTransaction struct {
+	changing  bool // it may change the table
+	committed bool // in the log. That is visible once the server no longer lists it.
 }
 
 // xid is spelled as in the log's XA COMMIT, in lower case.
@@ -34,15 +39,6 @@ type xid string
 func newXID(format uint32, global, branch []byte) xid {
 	return xid(fmt.Sprintf("x'%x',x'%x',%d", global, branch, format))
 }
-
-type xaKind int
-
-const (
-	xaUnknown   xaKind = iota // the stream has not brought it yet, or has brought its end
-	xaEarlier                 // was prepared before the stream's start, and outlasted xaGrace
-	xaElsewhere               // does not change the table
-	xaChanging
-)
 
 func (s *server) preparedXA(ctx context.Context) (ids []xid, err error) {
 	rows, err := s.query(ctx, "XA RECOVER")
@@ -61,7 +57,6 @@ func (s *session) outwaitXA(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.xa.used, s.xa.prepared = len(earlier) > 0, make(map[xid]xaKind)
 	deadline := time.Now().Add(xaGrace)
 	if err := poll(ctx, func() (bool, error) {
 		listed, err := s.server.preparedXA(ctx)
@@ -70,9 +65,7 @@ func (s *session) outwaitXA(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	for _, id := range earlier {
-		s.xa.prepared[id] = xaEarlier
-	}
+	s.xa.open = make(map[xid]*xaTransaction)
 	s.xa.scanned, err = s.server.logEnd(ctx)
 	return err
 }
@@ -84,18 +77,14 @@ func (x *xaTransactions) prepare(body []byte, changing bool) {
 	}
 	number := binary.LittleEndian.Uint32
 	global, branch, name := number(body[5:]), number(body[9:]), body[13:]
-	kind := xaElsewhere
-	if changing {
-		kind = xaChanging
-	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.used, x.prepared[newXID(number(body[1:]), name[:global], name[global:][:branch])] = true, kind
+	x.open[newXID(number(body[1:]), name[:global], name[global:][:branch])] = &xaTransaction{changing: changing}
 }
 
 var xaEnding = regexp.MustCompile(`^XA (COMMIT|ROLLBACK) (X'\w*',X'\w*',\d+)`)
 
-// hear takes an XA statement, as the server writes it, which ends at a position.
+// hear takes an XA statement, as the server writes it, and its place in the log.
 func (x *xaTransactions) hear(statement string, at position) error {
 	ending := xaEnding.FindStringSubmatch(statement)
 	if ending == nil {
@@ -104,41 +93,48 @@ func (x *xaTransactions) hear(statement string, at position) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	id := xid(strings.ToLower(ending[2]))
-	kind := x.prepared[id]
-	x.used = true
-	delete(x.prepared, id)
-	if ending[1] == "COMMIT" && (kind == xaUnknown || kind == xaEarlier) && x.scanned.before(at) {
+	switch known := x.open[id]; {
+	case ending[1] == "ROLLBACK", known != nil && !known.changing:
+		delete(x.open, id)
+	case known != nil:
+		known.committed = true
+	case x.scanned.before(at):
 		return errEarlierXA
+	default:
+		x.open[id] = &xaTransaction{changing: true, committed: true}
 	}
 	return nil
 }
 
-// settleXA waits for those that change the table. A commit is logged before it is visible, and the
-// server lists the transaction until then.
-func (s *session) settleXA(ctx context.Context) error {
-	x := &s.xa
+func (x *xaTransactions) where(holds func(xid, *xaTransaction) bool) map[xid]*xaTransaction {
 	x.mu.Lock()
-	used := x.used
-	x.mu.Unlock()
-	if !used {
+	defer x.mu.Unlock()
+	found := maps.Clone(x.open)
+	maps.DeleteFunc(found, func(id xid, t *xaTransaction) bool { return !holds(id, t) })
+	return found
+}
+
+// forgetXA forgets those whose commits have become visible.
+func (s *session) forgetXA(ctx context.Context) error {
+	committed := s.xa.where(func(_ xid, t *xaTransaction) bool { return t.committed })
+	if len(committed) == 0 {
 		return nil
 	}
-	var awaited []xid
-	first := true
+	listed, err := s.server.preparedXA(ctx)
+	if err != nil {
+		return err
+	}
+	s.xa.mu.Lock()
+	defer s.xa.mu.Unlock()
+	maps.DeleteFunc(s.xa.open, func(id xid, t *xaTransaction) bool { return committed[id] == t && !slices.Contains(listed, id) })
+	return nil
+}
+
+// settleXA waits for those that may change the table. A name may be used again, by another transaction.
+func (s *session) settleXA(ctx context.Context) error {
+	awaited := s.xa.where(func(_ xid, t *xaTransaction) bool { return t.changing })
 	return poll(ctx, func() (bool, error) {
-		listed, err := s.server.preparedXA(ctx)
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		if first {
-			awaited, first = slices.Clone(listed), false
-			for id := range x.prepared { // one may be logged before it is listed
-				awaited = append(awaited, id)
-			}
-		}
-		awaited = slices.DeleteFunc(awaited, func(id xid) bool {
-			kind := x.prepared[id]
-			return kind != xaChanging && (kind != xaUnknown || !slices.Contains(listed, id))
-		})
-		return len(awaited) == 0, err
+		err := s.forgetXA(ctx)
+		return len(s.xa.where(func(id xid, t *xaTransaction) bool { return awaited[id] == t })) == 0, err
 	})
 }
