@@ -50,12 +50,16 @@ func (l *List) keep(ctx context.Context, local bool) {
 }
 
 // Ready waits for the first attempt to load [Options.Feed], by this process or another. It returns
-// why that failed, unless the list has been loaded since: it tries again regardless.
+// why that failed, unless the list has been loaded since: it tries again regardless. On a Set that
+// follows a table, it waits until that answers.
 func (l *List) Ready(ctx context.Context) error {
-	if l.keeper == nil {
-		return nil
+	switch {
+	case l.keeper != nil:
+		return l.keeper.Ready(ctx)
+	case l.follower != nil:
+		return l.follower.Ready(ctx)
 	}
-	return l.keeper.Ready(ctx)
+	return nil
 }
 
 // Status does no I/O. It is zero for a list without [Options.Feed].

@@ -64,8 +64,9 @@ type List struct {
 	allowed atomic.Pointer[exactSet]
 	appeals appeals
 
-	keeper *upkeep.Keeper // nil without a feed
-	unfed  atomic.Bool    // there is a feed, and the set may never have held it
+	follower bloomgate.Follower // nil unless the set follows a table
+	keeper   *upkeep.Keeper     // nil without a feed
+	unfed    atomic.Bool        // there is a feed, and the set may never have held it
 
 	reloading sync.Mutex
 	config    bloomgate.Config // guarded by reloading
@@ -105,7 +106,7 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &List{set: set, rule: rule, opts: opts, config: traits.Config}
+	l := &List{set: set, rule: rule, opts: opts, config: traits.Config, follower: traits.Follower}
 	if err := l.SetAllow(opts.Allow); err != nil {
 		return nil, err
 	}

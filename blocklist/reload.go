@@ -18,7 +18,7 @@ var ErrShrunk = errs.ErrShrunk
 
 var (
 	errOutgrown    = errors.New("the feed has outgrown the filter")
-	errNoRebuilder = fmt.Errorf("%w: this set cannot be rebuilt; use one that can, such as bloomgate.NewSet's", errors.ErrUnsupported)
+	errNoRebuilder = fmt.Errorf("%w: this set takes no feed; one that follows a table needs none, and bloomgate.NewSet's takes one", errors.ErrUnsupported)
 )
 
 // Reload replaces the list atomically with the entries of feed and those added meanwhile. Checks

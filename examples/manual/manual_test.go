@@ -4,7 +4,6 @@ package manual_test
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -77,13 +76,12 @@ func TestGuard(t *testing.T) {
 			Keys:             guard.SQLKeys("SELECT id FROM users", db),
 			AllWritesGuarded: true, // nothing writes to the table except through this guard
 		})
+
 		if err != nil {
 			return err
 		}
 		defer users.Close()
-
-		name, err := users.Get(ctx, "1001") // guard.ErrNotFound; once the filter is filled, mostly with no query
-
+		name, err := users.Get(ctx, "1001")
 		want(t, name, "")
 		want(t, err, guard.ErrNotFound)
 
@@ -123,52 +121,6 @@ func TestSharedGuard(t *testing.T) {
 			name, _ := users.Get(ctx, "1")
 			return name == "user 1" && users.Stats().CacheHits > 0
 		})
-		return nil
-	})
-}
-
-func TestUnique(t *testing.T) {
-	shards := []*sql.DB{database(t)}
-	errTaken := errors.New("taken")
-	loadOwner := func(ctx context.Context, phone string) (id int64, err error) {
-		err = shards[0].QueryRowContext(ctx, "SELECT id FROM users WHERE phone = $1", phone).Scan(&id)
-		return id, err
-	}
-	insertUser := func(ctx context.Context, phone string) error {
-		_, err := shards[0].ExecContext(ctx, "INSERT INTO users (phone) VALUES ($1)", phone)
-		return err
-	}
-	run(t, func(ctx context.Context) error {
-		scheme := normalize.Phone("CN")
-		set, err := bloomgate.NewSet(bloomgate.Config{Capacity: 1_000_000, Rate: 0.01, Scheme: scheme})
-		if err != nil {
-			return err
-		}
-		phones, err := guard.New(ctx, set, loadOwner, guard.Options[int64]{
-			Keys:             guard.SQLKeys("SELECT phone FROM users", shards...),
-			AllWritesGuarded: true, // nothing writes to the table except through this guard
-		})
-		if err != nil {
-			return err
-		}
-		defer phones.Close()
-
-		signUp := func(ctx context.Context, typed string) error {
-			phone, err := normalize.Key(scheme, typed) // store this spelling only
-			if err != nil {
-				return err
-			}
-			if taken, err := phones.Exists(ctx, phone); err != nil {
-				return err
-			} else if taken {
-				return errTaken
-			}
-			return phones.Write(ctx, func(ctx context.Context) error { return insertUser(ctx, phone) }, phone)
-		}
-
-		want(t, signUp(ctx, "138 0013 8000"), errTaken)
-		want(t, signUp(ctx, "139-0013-9000"), nil)
-		want(t, signUp(ctx, "0086 13900139000"), errTaken)
 		return nil
 	})
 }

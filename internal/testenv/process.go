@@ -1,22 +1,36 @@
 package testenv
 
 import (
+	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"testing"
 	"time"
 )
 
-// FreePort is a loopback port that nothing listens on just now.
+// FreePort is a loopback port that stays free for this test, however long its server takes to listen.
+// It is below those that outgoing connections take, and its UDP twin keeps other tests off it.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	var err error
+	for range 100 {
+		port := 20_000 + rand.N(12_000)
+		address := "127.0.0.1:" + strconv.Itoa(port)
+		var twin, listener io.Closer
+		if twin, err = net.ListenPacket("udp", address); err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = twin.Close() })
+		if listener, err = net.Listen("tcp", address); err == nil {
+			_ = listener.Close()
+			return port
+		}
 	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().(*net.TCPAddr).Port
+	t.Fatal(err)
+	return 0
 }
 
 // patience only ends a test that hangs. A busy machine under the race detector can take minutes
