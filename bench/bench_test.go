@@ -95,6 +95,7 @@ func TestSuitesRunAtTinySizes(t *testing.T) {
 		"build":    {"bloomgate build --scheme phone"},
 		"billion":  {"bloomgate check, one key"},
 		"guava":    {"bloomgate compat/guava"},
+		"follow":   {followOurs, followPeer},
 		"guard":    {guardOurs},
 		"redis":    {"bloomgate, mirrored"},
 		"rebuild":  {"bloomgate build, in Redis"},
@@ -104,7 +105,7 @@ func TestSuitesRunAtTinySizes(t *testing.T) {
 		t.Run(suite, func(t *testing.T) {
 			testenv.Tool(t, "time")
 			testenv.Tool(t, "redis-server")
-			r, report := testRun(t, "parquet", "bits", "boom", "sort", "awk", "redis's")
+			r, report := testRun(t, "parquet", "bits", "boom", "sort", "awk", "redis's", "postgres")
 			if err := r.suite(suite); err != nil {
 				t.Fatal(err)
 			}
