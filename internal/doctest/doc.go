@@ -24,9 +24,9 @@
 //   - A redis:// URL, and redis-cli, reach an empty Redis that the page has to itself.
 //   - Each distinct postgres:// or mysql:// URL is a new database, which setup.sh can fill by the
 //     same URL.
-//   - A block with "bloomgate serve" ends with that command. It runs on free loopback ports until
-//     the next such block. curl, "redis-cli -p 6480" and a URL with port 8480 reach it, and start
-//     one if need be. A status of 400 or more fails curl.
+//   - A block with "bloomgate serve" ends with that command. Unless its last word is --check, it runs
+//     on free loopback ports until the next such block. curl, "redis-cli -p 6480" and a URL with
+//     port 8480 reach it, and start one if need be. A status of 400 or more fails curl.
 //
 // A block that cannot run in a test is named in exempt_test.go, with the reason.
 //

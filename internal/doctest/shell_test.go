@@ -88,7 +88,7 @@ var (
 
 // run returns what a block prints.
 func (s *shell) run(where, script string) string {
-	if strings.Contains(script, "bloomgate serve") {
+	if strings.Contains(script, "bloomgate serve") && !strings.HasSuffix(strings.TrimSpace(script), "--check") {
 		return s.serve(where, script)
 	}
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)

@@ -26,6 +26,7 @@ func TestFiltersOfDatabases(t *testing.T) {
 		"no committed row is a no":         testNoCommittedRowIsANo,
 		"a followed filter":                testAFollowedFilter,
 		"a reading keeps announced rows":   testAReadingKeepsAnnouncedRows,
+		"adds that overfill a filter":      testAddsThatOverfillAFilter,
 		"two servers heal a loss of Redis": testTwoServersHealALossOfRedis,
 	} {
 		t.Run(name, func(t *testing.T) {

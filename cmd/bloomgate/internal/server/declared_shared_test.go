@@ -57,12 +57,15 @@ func testAReadingKeepsAnnouncedRows(t *testing.T, postgres *testenv.SQLServer) {
 			open := must(db.Begin())
 			must(open.Exec("INSERT INTO users VALUES (3)"))
 			hold()
+			asked := time.Now()
 			var rebuilding sync.WaitGroup
 			rebuilding.Go(func() { reader.expect("POST /v1/filters/users/rebuild", "", 200) })
 			time.Sleep(time.Second) // past the settling time
 			must(0, open.Commit())
 			duringTheScan(writer, "4")
-			rebuilding.Wait()
+			if rebuilding.Wait(); reader.source("users").ReadAt.Sub(asked) < 300*time.Millisecond {
+				t.Error("the reading did not wait for announced rows")
+			}
 			for _, s := range []*running{reader, writer} {
 				s.dial().play("BF.MEXISTS users 1 2 3 4 5 => *5 :1 :1 :1 :1 :0")
 			}
@@ -78,6 +81,19 @@ func testAReadingKeepsAnnouncedRows(t *testing.T, postgres *testenv.SQLServer) {
 			writer.dial().play("BF.MEXISTS users 1 4 6 7 => *4 :1 :1 :1 :0")
 		})
 	}
+}
+
+func testAddsThatOverfillAFilter(t *testing.T, postgres *testenv.SQLServer) {
+	db, url := database(t, postgres, usersTable)
+	s := start(t, on(testenv.Redis(t)), declare(t, `users: {capacity: 100, settle: 0s, sql: "`+url+`", query: SELECT id FROM users}`).use)
+	s.await("users", scanned)
+	members := keys("1", 2000)
+	must(db.Exec("INSERT INTO users VALUES (" + strings.Join(members, "),(") + ")"))
+	s.expect("POST /v1/filters/users/add-lines", strings.Join(members, "\n"), 200)
+	testenv.Eventually(t, "a larger filter", func() bool {
+		return strings.Contains(s.expect("GET /v1/filters/users", "", 200), `"capacity":4000`)
+	})
+	s.dial().play("BF.EXISTS users 11999 => :1")
 }
 
 // lookUpAlways asks a server for members until the test ends, and fails it for any "no".
@@ -204,6 +220,21 @@ func TestAnEmptyFilterInADeclaredOnesPlaceIsNotBelieved(t *testing.T) {
 	shared.Do("HSET", headerOfF, "rev", "1", "state", "damaged")
 	web.has("1\n")
 	s.awaitKey("f", "1")
+}
+
+func TestAListThatIsCutDuringALossIsNotTaken(t *testing.T) {
+	t.Parallel()
+	shared, web := testenv.Redis(t), newList(t, lines("k", 100))
+	s := start(t, on(shared), declare(t, "f: {files: "+web.url+"}").use)
+	s.await("f", scanned)
+	web.has("k0\n")
+	shared.Do("FLUSHALL")
+	if source := s.await("f", failing); !strings.Contains(source.LastError, "shrunk") {
+		t.Errorf("got %+v", source)
+	}
+	s.findsItNotReady("f")
+	web.has(lines("k", 100))
+	s.awaitKey("f", "k99")
 }
 
 func TestADeclaredFilterCanBeTrusted(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/config"
+	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 func read(t *testing.T, text string) ([]config.Filter, error) {
@@ -80,6 +81,21 @@ filters:
 	}
 }
 
+func TestTheManualsExamplesAreRead(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "hunter2")
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "server-sources.md"))
+	examples := strings.Split(string(page), "```yaml\n")[1:]
+	if err != nil || len(examples) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	for _, example := range examples {
+		example, _, _ = strings.Cut(example, "```")
+		if _, err := read(t, example); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestAMistakeIsRefusedWithItsLine(t *testing.T) {
 	const f = "filters:\n  f:\n"
 	const files, follow = f + "    files: a.txt\n", f + "    follow:\n      databases: postgres://app:hunter2@db/shop\n"
@@ -88,7 +104,8 @@ func TestAMistakeIsRefusedWithItsLine(t *testing.T) {
 		"cut after filters":      {"filters:\n", ":1: filters: this takes lines"},
 		"a flag of serve":        {files + "http: :80\n", ":4: http: the file has the one key"},
 		"two documents":          {files + "---\n" + files, "document"},
-		"a tab":                  {files + "\trate: 1%\n", ":4: "},
+		"a tab":                  {files + "\trate: 1%\n", "indent with spaces"},
+		"a no-break space":       {f + "    rate:\u00a01%\n    files: a\n", "no-break space"},
 		"a filter twice":         {files + "  f:\n    files: b.txt\n", `:4: filters: mapping key "f" already defined`},
 		"a key twice":            {files + "    files: b.txt\n", ":4: "},
 		"a bad name":             {"filters:\n  ..:\n    files: a\n", ":2: "},

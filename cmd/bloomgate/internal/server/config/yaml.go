@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -37,9 +36,8 @@ func parse(path string, text []byte) (entry, error) {
 	var document yaml.Node
 	top := entry{Position: Position{path, 1}}
 	if err := yaml.Load(text, &document); err != nil {
-		top.line, err = located(err)
-		if lines := bytes.Split(text, []byte("\n")); top.line > 0 && top.line <= len(lines) && bytes.Contains(lines[top.line-1], []byte("${")) {
-			return top, top.errorf("%w; between [ and ], put a URL with ${NAME} in quotes", err)
+		if top.line, err = located(err); top.line > 0 {
+			err = withHint(err, strings.Split(string(text), "\n"), top.line)
 		}
 		return top, top.errorf("%w", err)
 	}
@@ -47,6 +45,26 @@ func parse(path string, text []byte) (entry, error) {
 		top.value = document.Content[0]
 	}
 	return top, nil
+}
+
+// hints name what is hard to see in a line that is not YAML. The line itself may hold a password.
+var hints = [][2]string{
+	{"\t", "indent with spaces, not tabs"},
+	{"\u00a0", "there is a no-break space; type a plain one"},
+	{"：", "there is a full-width colon; type a plain one"},
+	{"```", "take out the Markdown fence"},
+	{"${", "between [ and ], put a URL with ${NAME} in quotes"},
+}
+
+func withHint(err error, lines []string, line int) error {
+	for _, near := range slices.Backward(lines[min(max(line-2, 0), len(lines)):min(line, len(lines))]) { // a fault may show a line late
+		for _, hint := range hints {
+			if strings.Contains(near, hint[0]) {
+				return fmt.Errorf("%w; %s", err, hint[1])
+			}
+		}
+	}
+	return err
 }
 
 // located takes the line out of the library's error.

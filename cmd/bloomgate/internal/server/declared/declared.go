@@ -71,7 +71,7 @@ func (d *Filters) Load(ctx context.Context, declarations []config.Filter) error 
 			if f := old[c.Name]; f != nil && f.declaration().Digest == c.Digest {
 				prepared[i] = f
 			} else if c.Kind != config.Follow {
-				prepared[i] = d.newStored(c)
+				prepared[i] = d.newStored(c, f)
 			} else if prepared[i], err = d.newFollowed(ctx, c); err != nil {
 				return fmt.Errorf("%s: %s: %w", c.At, c.Name, err)
 			}

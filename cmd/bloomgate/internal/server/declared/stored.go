@@ -53,8 +53,12 @@ type handle struct {
 	store.Sourced
 }
 
-func (d *Filters) newStored(c config.Filter) *stored {
+// newStored takes the place of an earlier declaration, or of nil.
+func (d *Filters) newStored(c config.Filter, earlier filter) *stored {
 	f := &stored{Filter: c, all: d}
+	if before, ok := earlier.(*stored); ok && before.Filter.Source == c.Source {
+		f.last.Store(before.last.Load())
+	}
 	f.life, f.end = context.WithCancel(context.Background())
 	options := upkeep.Options{Name: c.Name, Logger: slog.Default(), Every: c.Every, Probe: f.probe, Fill: f.fill}
 	if !c.Spec.Grow {
