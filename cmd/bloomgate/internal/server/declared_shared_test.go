@@ -25,6 +25,7 @@ func testAReadingKeepsAnnouncedRows(t *testing.T, postgres *testenv.SQLServer) {
 			filter := `users: {scheme: id, rate: 1e-9, settle: 300ms, sql: "` + url + `", query: "SELECT id FROM users, pg_advisory_xact_lock_shared(1)"}`
 			lock := must(db.Conn(t.Context()))
 			defer lock.Close()
+			must(lock.ExecContext(t.Context(), "SET application_name = 'bloomgate scan'")) // or each scan would give it five seconds to write
 			hold := func() { must(lock.ExecContext(t.Context(), "SELECT pg_advisory_lock(1)")) }
 			duringTheScan := func(writer *running, id string) {
 				testenv.Eventually(t, "the scan", func() (waits bool) {
