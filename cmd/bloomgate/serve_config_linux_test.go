@@ -48,7 +48,7 @@ filters:
 // A flag that build gets from package buildflags is a key with no more code.
 func TestBuildsFlagsAreKeysOfTheConfiguration(t *testing.T) {
 	t.Parallel()
-	others := []string{"key", "quiet", "sql", "query", "format", "java-type", "codec", "key-serializer"}
+	others := []string{"key", "quiet", "query", "format", "java-type", "codec", "key-serializer"}
 	path := tempFile(t, "bloomgate.yaml")
 	newBuildCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		must(0, os.WriteFile(path, []byte("filters: {f: {files: a, "+flag.Name+": 0}}"), 0o600))
