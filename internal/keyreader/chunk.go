@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -41,6 +42,10 @@ type Chunk struct {
 	last  bool  // of its part
 	err   error // ends the work after this chunk's keys
 	read  int64 // bytes of all inputs, up to here
+
+	room, digestRoom spell.Room
+	leased           uint64 // of room, which the buffers keep when they are reused
+	swollen          bool   // its batch has grown too large to keep
 }
 
 // row is a span of data, and the number of lines before it.
@@ -127,6 +132,7 @@ func (c *Chunk) keptRows(keep []bool) []row {
 // invalid lines. Without SkipInvalid it also takes out all that follow. It is for the parallel step.
 func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 	batch.Reset()
+	batch.Room = c.digestRoom
 	if use == spell.ToCheck && c.emptyLine { // it would pass for a key that is not listed
 		c.keyless = c.keyless[:0]
 	}
@@ -138,26 +144,30 @@ func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 			copy(c.rows[kept:], c.rows[next:next+n])
 		}
 		kept, next = kept+n, next+n
-		if errors.Is(err, spell.ErrTooMany) { // no line's own fault, so it cannot be skipped
+		if errors.Is(err, spell.ErrTooMany) || err != nil && !errors.Is(err, errs.InvalidKey) { // no line's own fault, so it cannot be skipped
 			c.err = err
 			break
 		} else if err != nil {
-			c.faults = append(c.faults, fault{c.rows[next].line, err})
+			c.addFault(c.rows[next].line, err)
 			if next++; !c.part.options.SkipInvalid {
 				break
 			}
 		}
 	}
 	c.Keys, c.rows = c.Keys[:kept], c.rows[:kept]
+	batch.Room, c.swollen = nil, len(batch.Digests) > 2*chunkSize
+}
+
+// reusable is false once a long line, ranges or many faults have made the buffers large.
+func (c *Chunk) reusable() bool {
+	return cap(c.data) <= 4*chunkSize && !c.swollen && len(c.faults) < 1<<10
 }
 
 func (c *Chunk) reset() {
-	if cap(c.data) > 4*chunkSize { // give back what one long line took
-		*c = Chunk{}
-	}
 	*c = Chunk{
 		Keys: c.Keys[:0], data: c.data[:0], rows: c.rows[:0],
 		keyless: c.keyless[:0], faults: c.faults[:0], made: c.made[:0], kept: c.kept, printed: c.printed,
+		room: c.room, digestRoom: c.digestRoom, leased: c.leased,
 	}
 }
 
@@ -187,7 +197,7 @@ func (c *Chunk) join(prefix, rest string) string {
 }
 
 func (c *Chunk) refuse(value string, r row, cause error) {
-	c.faults = append(c.faults, fault{r.line, spell.Invalid(value, cause)})
+	c.addFault(r.line, spell.Invalid(value, cause))
 }
 
 // addKeyless counts a row that holds no key.

@@ -11,6 +11,7 @@
 //	text, reader     cut the text into chunks of whole rows
 //	format_*         find the keys in a chunk
 //	process          run the caller's steps
+//	room             ask a server for the memory that all this takes
 package keyreader
 
 import (
@@ -49,6 +50,8 @@ type Options struct {
 	MaxBytes int64
 	// MaxHeld, unless zero, lowers the limit on what stays in memory: a zstd window or a workbook.
 	MaxHeld int64
+	// Room, unless nil, starts a share of the memory that reading takes. It is called concurrently.
+	Room func() spell.Room
 	// Progress, unless nil, is told the bytes read so far, out of [Size]. Calls never overlap.
 	Progress func(read int64)
 	// PassedSheet, unless nil, is told of each sheet that SkipInvalid passes over, as it lacks the column.

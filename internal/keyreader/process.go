@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// A Step works on a chunk. Its state goes with the chunk from step to step, and is then reused
+// A Step works on a chunk. Its state goes with the chunk from step to step, and may then be reused
 // for a later chunk as it was left: it is the place for a spell.Batch and for answers.
 type Step[S any] func(c *Chunk, state *S) error
 
@@ -68,6 +68,8 @@ type pipeline[S any] struct {
 	ordered  []Step[S]
 	turns    []turns // for each ordered step
 	ledger   ledger  // belongs to the first turn
+	// idle has the jobs between chunks. Those of an input that stalls are left to the collector.
+	idle sync.Pool
 
 	reading sync.Mutex
 	reader  reader
@@ -81,25 +83,54 @@ type pipeline[S any] struct {
 	stopped chan struct{}
 }
 
+// job is a chunk and the caller's state for it.
+type job[S any] struct {
+	chunk Chunk
+	state S
+	first turns // of the first step
+	n     int64
+	due   bool // it has that turn
+}
+
+func (p *pipeline[S]) newJob() *job[S] {
+	j, options := &job[S]{first: p.turns[0]}, p.reader.options
+	j.chunk.room, j.chunk.digestRoom = options.room(), options.room()
+	if options.Room != nil {
+		j.chunk.room, j.chunk.digestRoom = inOrder{j.chunk.room, j.awaitTurn}, inOrder{j.chunk.digestRoom, j.awaitTurn}
+	}
+	return j
+}
+
+func (j *job[S]) awaitTurn() {
+	if !j.due {
+		j.first.wait(j.n)
+		j.due = true
+	}
+}
+
 func (p *pipeline[S]) work(ctx context.Context) {
-	var c Chunk
-	var state S
 	for {
-		n, ok := p.read(&c)
-		if !ok {
+		j := p.read()
+		if j == nil {
 			return
 		}
+		c, n := &j.chunk, j.n
 		c.split()
 		if p.parallel != nil && c.part != nil {
-			p.stopOn(n, p.parallel(&c, &state))
+			p.stopOn(n, p.parallel(c, &j.state))
 		}
 		for i, turn := range p.turns {
-			turn.wait(n)
 			if i == 0 {
-				p.enter(ctx, &c, n)
+				j.awaitTurn()
+				p.enter(ctx, c, n)
+			} else {
+				turn.wait(n)
 			}
 			if i < len(p.ordered) && c.part != nil && p.wanted(n) {
-				p.stopOn(n, p.ordered[i](&c, &state))
+				p.stopOn(n, p.ordered[i](c, &j.state))
+			}
+			if i == len(p.turns)-1 { // the next chunk may be waiting for its memory
+				p.release(j)
 			}
 			turn.pass(n)
 		}
@@ -107,25 +138,47 @@ func (p *pipeline[S]) work(ctx context.Context) {
 	}
 }
 
-// read fills c and admits it as chunk n.
-func (p *pipeline[S]) read(c *Chunk) (n int64, ok bool) {
+// read fills a job and admits it as the next chunk. It gives nil when there is no more to do.
+func (p *pipeline[S]) read() *job[S] {
 	p.reading.Lock()
 	defer p.reading.Unlock()
 	if p.reader.ended || !p.wanted(p.next) {
-		return 0, false
+		return nil
 	}
+	j, reused := p.idle.Get().(*job[S])
+	if !reused {
+		j = p.newJob()
+	}
+	j.n, j.due = p.next, false
+	c := &j.chunk
 	c.reset()
-	p.reader.fill(c)
+	err := c.room.AtLeast(c.leased)
+	if err == nil {
+		p.reader.fill(c)
+		err = c.lease()
+	}
+	if err != nil {
+		c.part, c.data, c.err, p.reader.ended = nil, nil, err, true
+	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
 		p.reader.ended = true
-		return 0, false
+		p.release(j)
+		return nil
 	}
 	p.active.Add(1)
 	p.next++
-	return p.next - 1, true
+	return j
+}
+
+func (p *pipeline[S]) release(j *job[S]) {
+	j.chunk.room.End()
+	j.chunk.digestRoom.End()
+	if j.chunk.reusable() {
+		p.idle.Put(j)
+	}
 }
 
 // enter decides, in input order, whether chunk n goes on and whether it is the last to.

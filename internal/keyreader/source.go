@@ -10,6 +10,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // A source is an open input, with its compression taken off.
@@ -19,7 +21,23 @@ type source struct {
 	stored   counter // the input as it is stored
 	ready    bool    // reads never wait
 	nextPart func() (*part, error)
-	close    func()
+
+	closeInput func()
+	textRoom   spell.Room
+	rooms      []spell.Room
+}
+
+// lease starts a share of memory that lasts until the source is closed.
+func (s *source) lease() spell.Room {
+	s.rooms = append(s.rooms, s.options.room())
+	return s.rooms[len(s.rooms)-1]
+}
+
+func (s *source) close() {
+	s.closeInput()
+	for _, room := range s.rooms {
+		room.End()
+	}
 }
 
 func openSource(ctx context.Context, in Input, options Options) (*source, error) {
@@ -27,7 +45,8 @@ func openSource(ctx context.Context, in Input, options Options) (*source, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{input: in, options: options, stored: counter{r: r}, close: closeInput}
+	s := &source{input: in, options: options, stored: counter{r: r}, closeInput: closeInput}
+	s.textRoom = s.lease()
 	_, s.ready = r.(*io.SectionReader)
 	if err := s.unwrap(ctx); err != nil {
 		s.close()
@@ -77,11 +96,18 @@ func isZstd(start string) bool {
 func (s *source) decompress(start string, r io.Reader) (io.Reader, error) {
 	switch {
 	case strings.HasPrefix(start, gzipMagic):
+		if err := s.lease().AtLeast(inflateBytes); err != nil {
+			return nil, err
+		}
 		z, err := gzip.NewReader(r)
 		return archive{"gzip", z}, archiveFault("gzip", err)
 	case isZstd(start):
+		window := uint64(cmp.Or(s.options.MaxHeld, zstd.MaxWindowSize))
+		if err := s.lease().AtLeast(window + window/8 + inflateBytes); err != nil {
+			return nil, err
+		}
 		// With a concurrency of 1 it starts no goroutine, and so needs no closing.
-		z, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(cmp.Or(s.options.MaxHeld, zstd.MaxWindowSize))))
+		z, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 		return archive{"zstd", z}, err
 	}
 	return r, nil
@@ -108,12 +134,16 @@ func peek(r io.Reader) (start string, whole io.Reader, err error) {
 type counter struct {
 	r          io.Reader
 	read, most int64
+	room       spell.Room // unless nil, holds what is read, and a copy
 }
 
 func (c *counter) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	if c.read += int64(n); c.most > 0 && c.read > c.most {
 		return 0, fmt.Errorf("the input is %w: the limit is %d bytes, unpacked", ErrTooLarge, c.most)
+	}
+	if c.room != nil {
+		err = cmp.Or(c.room.AtLeast(2*uint64(c.read)), err)
 	}
 	return n, err
 }

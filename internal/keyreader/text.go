@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // chunkSize is large enough that taking turns costs nothing, and small enough that a chunk
@@ -19,12 +21,13 @@ var errLongLine = fmt.Errorf("the line is %w: the limit is %d MiB", ErrTooLarge,
 // text cuts a stream into runs of whole rows.
 type text struct {
 	r       io.Reader
-	ready   bool   // reads never wait, so chunks can be filled
-	loneCR  bool   // a CR with no LF after it ends a line
-	decoded bool   // from another encoding, so U+FFFD stands for bytes that were not valid in it
-	unended bool   // the last line had no line end
-	pending []byte // read and not yet handed out
-	err     error  // of the last read
+	room    spell.Room // for pending, and for a chunk until it is filled
+	ready   bool       // reads never wait, so chunks can be filled
+	loneCR  bool       // a CR with no LF after it ends a line
+	decoded bool       // from another encoding, so U+FFFD stands for bytes that were not valid in it
+	unended bool       // the last line had no line end
+	pending []byte     // read and not yet handed out
+	err     error      // of the last read
 }
 
 // more appends the result of one read to buf. At the end it completes the last line.
@@ -33,6 +36,10 @@ func (t *text) more(buf []byte) []byte {
 	size := chunkSize - old
 	if size < chunkSize/2 {
 		size = chunkSize
+	}
+	if err := t.room.AtLeast(uint64(2*size + 3*old)); err != nil {
+		t.err = err
+		return buf
 	}
 	buf = slices.Grow(buf, size)
 	for t.err == nil && len(buf) < old+size && (t.ready || len(buf) == old) {
@@ -116,6 +123,11 @@ func (t *text) survey(look func(lines string, final bool) (enough bool, err erro
 		}
 		if lines == "" && overlong(t.pending) {
 			return fmt.Errorf("line 1: %w", errLongLine)
+		}
+		if len(lines) > 2*chunkSize { // look takes a long line apart
+			if err := t.room.AtLeast(3*uint64(len(lines)) + separators(lines)*cellBytes); err != nil {
+				return err
+			}
 		}
 		final := t.err != nil || len(lines) >= chunkSize/2 || overlong(t.pending)
 		if enough, err := look(lines, final); enough || final || err != nil {

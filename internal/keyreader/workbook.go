@@ -29,7 +29,11 @@ type workbook struct {
 
 func (s *source) openWorkbook(ctx context.Context, r io.Reader) error {
 	held := cmp.Or(s.options.MaxHeld, maxWorkbook)
-	stored, err := io.ReadAll(&counter{r: r, most: held})
+	room := s.lease()
+	stored, err := io.ReadAll(&counter{r: r, most: held, room: room})
+	if err == nil { // the shared text, in a buffer that grows
+		err = room.AtLeast(uint64(int64(len(stored)) + 5*held))
+	}
 	if err != nil {
 		return err
 	}
@@ -86,7 +90,7 @@ func (w *workbook) open(sheet xlsx.Sheet) (*part, error) {
 	}
 	t := &sheetText{rows: rows}
 	t.csv = csv.NewWriter(&t.buf)
-	p := &part{name: fmt.Sprintf("%s[%s]", w.input.name, sheet.Name), options: w.options, sheet: true, text: &text{r: t, ready: true}}
+	p := &part{name: fmt.Sprintf("%s[%s]", w.input.name, sheet.Name), options: w.options, sheet: true, text: &text{r: t, room: w.textRoom, ready: true}}
 	if w.options.table() {
 		return p, p.text.survey(p.chooseTable)
 	}

@@ -149,6 +149,14 @@ func (f *Handle) Explain(ctx context.Context, digests []block.Digest) (stages []
 	return stages, blocks, nil
 }
 
+// Probes is how many blocks a lookup of one digest reads, as last seen.
+func (f *Handle) Probes() (n int) {
+	for _, t := range f.view.Load().Tables {
+		n += t.Probes
+	}
+	return max(n, 1)
+}
+
 // Status is what can be said of a filter without reading its bits.
 type Status struct {
 	Spec       stage.Spec

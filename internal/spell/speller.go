@@ -31,9 +31,32 @@ type Speller struct {
 // Batch holds the digests of some keys. A key has one, unless its Rule gives several.
 // The zero value is an empty batch.
 type Batch struct {
-	Digests   []block.Digest
+	Digests []block.Digest
+	// Room, unless nil, is asked for the digests beyond one a key, which its owner cannot foresee.
+	Room      Room
 	ends      []int // key i's digests end at ends[i]; empty without a Rule
 	spellings Spellings
+}
+
+// Room is a share of a server's memory, which is asked before the memory is taken.
+type Room interface {
+	AtLeast(bytes uint64) error
+	End()
+}
+
+// FreeDigests is how many digests a batch may have beyond one a key without asking its Room.
+const FreeDigests = 1 << 11
+
+func (b *Batch) lease(use Use) error {
+	extra := len(b.Digests) - len(b.ends)
+	if b.Room == nil || extra <= FreeDigests {
+		return nil
+	}
+	each := 24 // the digest, in a slice that grows, and its answer
+	if use == ToStore {
+		each += 32 // and a journal's record of it, twice
+	}
+	return b.Room.AtLeast(uint64(extra/FreeDigests+1) * FreeDigests * uint64(each))
 }
 
 // Reset empties the batch and keeps its memory.
@@ -100,7 +123,7 @@ const (
 var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add fewer at a time, or write them as CIDR ranges", errs.InvalidKey)
 
 // Append adds keys to a batch. At a key that it cannot read it stops, and returns how many
-// came before it and an error that wraps errs.InvalidKey.
+// came before it and an error that wraps errs.InvalidKey. It also stops at an error of the batch's Room.
 func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err error) {
 	if s.Rule == nil && !s.Integers {
 		start := len(b.Digests)
@@ -120,6 +143,11 @@ func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err err
 		}
 		if use == ToStore && len(b.Digests) > spareDigests+digestsAKey*len(b.ends) {
 			return i + 1, ErrTooMany
+		}
+		if !s.Integers {
+			if err := b.lease(use); err != nil {
+				return i + 1, err
+			}
 		}
 	}
 	return len(keys), nil

@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/redisengine"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -141,26 +143,73 @@ func (f redisFilter) Speller() spell.Speller {
 	return speller
 }
 
-// Has and Add copy the keys: the engine merges calls, and one may outlive a caller that gave up.
 func (f redisFilter) Has(ctx context.Context, b *feed.Batch) ([]bool, error) {
 	if b.Use == spell.ToCheck {
-		maybe, err := f.engine.Has(ctx, b.Owned()...)
-		return maybe, fromRedis(err)
+		return f.byKeys(ctx, b, f.engine.Has)
 	}
 	spec := f.Spec()
 	if err := b.Spell(f.Speller()); err != nil {
 		return nil, err
 	}
-	present, err := f.engine.HasDigests(ctx, spec, b.Digests)
+	present, err := f.inParts(ctx, b, func(first, end int) ([]bool, error) {
+		from, _ := b.Span(first)
+		_, to := b.Span(end - 1)
+		return f.engine.HasDigests(ctx, spec, b.Digests[from:to])
+	})
 	if err != nil {
-		return nil, fromRedis(err)
+		return nil, err
 	}
 	return perKey(b, present), nil
 }
 
 func (f redisFilter) Add(ctx context.Context, b *feed.Batch) ([]bool, error) {
-	added, err := f.engine.Add(ctx, b.Owned()...)
-	return added, fromRedis(err)
+	return f.byKeys(ctx, b, f.engine.Add)
+}
+
+// byKeys copies the keys: the engine merges calls, and one may outlive a caller that gave up.
+func (f redisFilter) byKeys(ctx context.Context, b *feed.Batch, call func(context.Context, ...string) ([]bool, error)) ([]bool, error) {
+	if len(b.Keys) <= fewKeys && f.Spec().Scheme == "" {
+		answers, err := call(ctx, b.Owned()...)
+		return answers, fromRedis(err)
+	}
+	// A bad key must stop all parts. It may only seem bad, if the filter has a new scheme.
+	err := b.Spell(f.Speller())
+	if errors.Is(err, errs.InvalidKey) {
+		if _, err = f.Status(ctx); err == nil {
+			err = b.Spell(f.Speller())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.inParts(ctx, b, func(first, end int) ([]bool, error) { return call(ctx, keyreader.CloneKeys(b.Keys[first:end])...) })
+}
+
+// The commands for one probe take about 1 KiB, so a large batch goes in parts, and parts take turns.
+const fewKeys, partProbes = 32, 1 << 14
+
+var probesInFlight = semaphore.NewWeighted(2 * partProbes)
+
+// inParts joins the answers for runs of a spelled batch's keys.
+func (f redisFilter) inParts(ctx context.Context, b *feed.Batch, call func(first, end int) ([]bool, error)) (all []bool, _ error) {
+	each := f.engine.Probes()
+	for first, end := 0, 0; first < b.Len(); first = end {
+		probes := 0
+		for ; end < b.Len() && probes < partProbes; end++ {
+			from, to := b.Span(end)
+			probes += (to - from) * each
+		}
+		weight := int64(min(probes, partProbes))
+		if err := probesInFlight.Acquire(ctx, weight); err != nil {
+			return nil, err
+		}
+		answers, err := call(first, end)
+		if probesInFlight.Release(weight); err != nil {
+			return nil, fromRedis(err)
+		}
+		all = append(all, answers...)
+	}
+	return all, nil
 }
 
 func (f redisFilter) Remove(context.Context, *feed.Batch, bool) ([]bool, error) {

@@ -14,9 +14,15 @@ const (
 	digestBytes = int(unsafe.Sizeof(block.Digest{}))
 	// pageDigests is 256 KiB: few system calls, and still in cache when it is used.
 	pageDigests = 1 << 14
-	// heldDigests are kept off the disk.
-	heldDigests = 2 << 20
+	// heldDigests are kept off the disk. They are 8 MiB, which a slow upload keeps from others.
+	heldDigests = 1 << 19
 )
+
+// CountingBytes is the memory that a Recipe without a Capacity takes to count so many digests.
+func CountingBytes(digests int) uint64 {
+	const sampleEntry = 40
+	return uint64(min(digests, heldDigests)*digestBytes + min(digests, sampleSize)*sampleEntry)
+}
 
 // spool keeps digests until the filter's size is known. Reading the input twice instead would
 // spell every key twice, fail on a pipe, and miscount a file that changes meanwhile.

@@ -46,7 +46,12 @@ func (c *call) batch(use spell.Use, name string, run operation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	answers, err := run(new(feed.Batch).Set(use, keys))
+	b := new(feed.Batch)
+	if len(keys) > 1 { // one key has a few thousand digests at most
+		b.Room = c.room.Another()
+		defer b.Room.End()
+	}
+	answers, err := run(b.Set(use, keys))
 	if err != nil {
 		return nil, err
 	}

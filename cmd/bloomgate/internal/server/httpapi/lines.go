@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
@@ -23,44 +22,48 @@ import (
 
 // Bulk keys come as the body itself, in any form that the command line reads from a file.
 
-// uploadBytes is about the most that reading one takes: its longest line, and a decompressor or a workbook.
-const uploadBytes = 48 << 20
+const (
+	// maxHeld is the largest workbook or zstd window.
+	maxHeld = 16 << 20
+	// fileBytes is what reading or writing a filter file takes: a shard, and its checksums.
+	fileBytes = 5 << 18
+)
 
+// upload is a body that is a filter file.
 func (c *call) upload() (io.Reader, error) {
+	if err := c.room.Await(c.ctx, fileBytes); err != nil {
+		return nil, err
+	}
+	return c.bulk()
+}
+
+func (c *call) bulk() (io.Reader, error) {
 	if strings.HasPrefix(c.r.Header.Get("Content-Type"), "multipart/") { // its boundaries would become keys
 		return nil, invalidf("send the file itself as the body, as curl's --data-binary @FILE and -T FILE do")
-	}
-	// Only a few fit at once, and most are soon over, so one more waits for its turn.
-	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		if err := c.room.AtLeast(uploadBytes); err == nil {
-			break
-		} else if time.Since(start) > c.Policy.Slow || c.ctx.Err() != nil {
-			return nil, err
-		}
 	}
 	return c.body(c.MaxUpload)
 }
 
-// list is the keys of a body.
+// list is the keys of a body. It leases memory as they come, so a slow one keeps little from others.
 type list struct {
 	feed.Input
-	framed *bufio.Reader // nil for a key file
+	framed io.Reader // nil for a key file
 }
 
 // openList reads the settings of a list, which are the last of the query's.
 func (c *call) openList(query *settings) (*list, error) {
 	l := &list{Input: feed.Input{Options: keyreader.Options{
 		Column: query.text("column"), Encoding: query.text("encoding"), SkipInvalid: query.on("skip_invalid"),
-		MaxBytes: c.MaxUpload, MaxHeld: uploadBytes / 3, PassedSheet: func(string) { c.skippedSheets.Add(1) },
+		MaxBytes: c.MaxUpload, MaxHeld: maxHeld, Room: c.room.Rooms(c.ctx), PassedSheet: func(string) { c.skippedSheets.Add(1) },
 	}}}
 	if err := query.done(); err != nil {
 		return nil, err
 	} else if err := l.Options.Validate(); err != nil {
 		return nil, store.Invalid(err)
 	}
-	body, err := c.upload()
+	body, err := c.bulk()
 	if c.framed() {
-		l.framed = bufio.NewReaderSize(body, paceBytes)
+		l.framed = body
 	} else if c.r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
 		body = withLineEnds(body)
 	}
@@ -70,17 +73,8 @@ func (c *call) openList(query *settings) (*list, error) {
 
 // each takes the keys through use. Whatever fails, other than use, is the list's fault.
 func (l *list) each(ctx context.Context, speller spell.Speller, spelling spell.Use, use feed.Step) error {
-	for b := new(feed.Batch); l.framed != nil; {
-		keys, err := readFramed(l.framed, 1<<12, 1<<20)
-		if err != nil || len(keys) == 0 {
-			return err
-		}
-		if err := b.Set(spelling, keys).Spell(speller); err != nil {
-			return err
-		}
-		if err := use(b); err != nil {
-			return err
-		}
+	if l.framed != nil {
+		return l.eachFramed(speller, spelling, use)
 	}
 	var own error
 	err := l.Each(ctx, speller, spelling, func(b *feed.Batch) error {
@@ -88,9 +82,30 @@ func (l *list) each(ctx context.Context, speller spell.Speller, spelling spell.U
 		return own
 	})
 	if err != nil && own == nil {
-		return store.Invalid(err)
+		return blame(err)
 	}
 	return err
+}
+
+func (l *list) eachFramed(speller spell.Speller, spelling spell.Use, use feed.Step) error {
+	room, b := l.Options.Room(), new(feed.Batch)
+	defer room.End()
+	digestRoom := l.Options.Room()
+	defer digestRoom.End()
+	for body := bufio.NewReaderSize(l.framed, paceBytes); ; {
+		keys, err := readFramed(body, 1<<12, 1<<20, room)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		b.Room = digestRoom
+		if err := b.Set(spelling, keys).Spell(speller); err != nil {
+			return err
+		}
+		b.Room = nil
+		if err := use(b); err != nil {
+			return err
+		}
+	}
 }
 
 // source is the list as a feed.Source.
@@ -188,7 +203,7 @@ func (c *call) checkLines() (any, error) {
 			return err
 		}
 		rows = append(rows, append([]byte(b.Chunk.Header), l.Checked(b, maybe, absent)...))
-		return c.room.AtLeast(c.room.Bytes() + uint64(len(rows[len(rows)-1])) + 32)
+		return c.room.Await(c.ctx, c.room.Bytes()+uint64(cap(rows[len(rows)-1]))+32)
 	})
 	if err != nil {
 		return nil, err
@@ -217,7 +232,15 @@ func (c *call) build() (any, error) {
 			c.w.WriteHeader(http.StatusContinue)
 			c.w.Header().Del(httpwire.KeepingHeader)
 		}
-		return l.source(ctx, speller, use)
+		digests := 0
+		return l.source(ctx, speller, func(b *feed.Batch) error {
+			if digests += len(b.Digests); r.Recipe.Capacity == nil {
+				if err := c.room.Await(ctx, store.CountingBytes(digests)); err != nil {
+					return err
+				}
+			}
+			return use(b)
+		})
 	}
 	if err := c.Store.Replace(c.ctx, c.name, r); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -16,23 +17,39 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 func invalidf(format string, args ...any) error { return store.Invalid(fmt.Errorf(format, args...)) }
 
-// held is a body that is kept in memory, which it leases as it is read.
+// blame makes an error in reading a body the request's fault, unless it is the server's.
+func blame(err error) error {
+	if errors.Is(err, quota.ErrOverloaded) {
+		return err
+	}
+	return store.Invalid(err)
+}
+
+// A body in memory is leased as it comes, beyond a size that every connection may have.
+const (
+	usualBody = 8 << 10
+	copies    = 3   // of its text: as read, as parsed, and as unescaped or sent on
+	keyBytes  = 112 // a key's string, digest, answer and record in the journal, in slices that grow
+)
+
 func (c *call) held() (io.Reader, error) {
 	body, err := c.body(service.MaxRequest)
 	read := uint64(0)
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := body.Read(p)
-		if read += uint64(n); read > paceBytes && (err == nil || errors.Is(err, io.EOF)) {
-			err = cmp.Or(c.room.AtLeast(6*read), err) // the text, its copy, its keys and the reply
+		if read += uint64(n); read > usualBody && (err == nil || errors.Is(err, io.EOF)) {
+			err = cmp.Or(c.room.Await(c.ctx, copies*read), err)
 		}
 		return n, err
 	}), err
@@ -41,15 +58,19 @@ func (c *call) held() (io.Reader, error) {
 func (c *call) framed() bool { return c.r.Header.Get("Content-Type") == httpwire.KeysType }
 
 // readFramed reads keys to the end, or until it has so many of them or of their bytes.
-func readFramed(r *bufio.Reader, most, bytes int) (keys []string, _ error) {
-	for len(keys) < most && bytes > 0 {
+func readFramed(r *bufio.Reader, most, mostBytes int, room spell.Room) (keys []string, _ error) {
+	const step = 8 * usualBody
+	for read := 0; len(keys) < most && read < mostBytes; {
 		key, err := httpwire.ReadKey(r)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, store.Invalid(err)
+			return nil, blame(err)
 		}
-		keys, bytes = append(keys, key), bytes-len(key)
+		keys, read = append(keys, key), read+len(key)
+		if err := room.AtLeast(uint64(copies*read+keyBytes*len(keys)) / step * step); err != nil {
+			return nil, err
+		}
 	}
 	return keys, nil
 }
@@ -61,6 +82,10 @@ func (c *call) object() (map[string]gjson.Result, error) {
 		return nil, err
 	}
 	text, err := io.ReadAll(body)
+	if err == nil && len(text) > usualBody {
+		keys := min(bytes.Count(text, []byte(",")), httpwire.MaxBatch)
+		err = c.room.Await(c.ctx, uint64(copies*len(text)+keyBytes*keys))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +110,9 @@ func shorten(text string) string { return strings.ToValidUTF8(text[:min(len(text
 // keys reads {"key": K}, {"keys": [K, ...]}, or a body of httpwire.KeysType.
 func (c *call) keys() (keys []string, single bool, err error) {
 	if c.framed() {
-		body, err := c.held()
+		body, err := c.body(service.MaxRequest)
 		if err == nil {
-			keys, err = readFramed(bufio.NewReader(body), httpwire.MaxBatch+1, service.MaxRequest)
+			keys, err = readFramed(bufio.NewReader(body), httpwire.MaxBatch+1, service.MaxRequest, c.room.Patient(c.ctx))
 		}
 		return keys, false, cmp.Or(err, service.CheckBatch(len(keys)))
 	}

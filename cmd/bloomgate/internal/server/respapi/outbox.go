@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
+	"github.com/bloomgate/bloomgate/internal/block"
 )
 
 // maxUnsent is how far a client may fall behind in reading before its commands wait.
@@ -25,7 +26,8 @@ type outbox struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	unsent  parcel
-	room    *quota.Lease
+	sending int          // the size of the parcel that was taken last
+	room    *quota.Lease // for both, where they are large
 	closed  bool
 }
 
@@ -35,18 +37,28 @@ func newOutbox(room *quota.Lease) *outbox {
 	return o
 }
 
-// put copies a parcel in, and reports false if it can no longer be sent.
+// large reports whether a buffer is too large for a connection to keep, or to have without a lease.
+func large(text []byte) bool { return cap(text) > 2*usualBuffer }
+
+func leased(text []byte) int { return cap(text) * block.One(large(text)) }
+
+// put copies a parcel in, or keeps it if it is large. It reports false if it can no longer be sent.
 func (o *outbox) put(p parcel) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.unsent.text) > 0 && !o.closed {
 		size := len(o.unsent.text) + len(p.text)
-		if size <= usualBuffer || size <= maxUnsent && o.room.AtLeast(uint64(2*size)) == nil {
+		if size <= usualBuffer || size <= maxUnsent && o.room.AtLeast(uint64(o.sending+2*size)) == nil {
 			break
 		}
 		o.changed.Wait()
 	}
-	o.unsent = parcel{append(o.unsent.text, p.text...), o.unsent.commands + p.commands, o.unsent.changes || p.changes}
+	if len(o.unsent.text) == 0 && large(p.text) {
+		o.unsent = p
+	} else {
+		o.unsent = parcel{append(o.unsent.text, p.text...), o.unsent.commands + p.commands, o.unsent.changes || p.changes}
+	}
+	o.room.Settle(uint64(o.sending + leased(o.unsent.text)))
 	o.changed.Broadcast()
 	return !o.closed
 }
@@ -55,17 +67,16 @@ func (o *outbox) put(p parcel) bool {
 func (o *outbox) take(sent parcel) parcel {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if cap(sent.text) > 2*usualBuffer {
+	if large(sent.text) {
 		sent.text = nil
 	}
-	if len(o.unsent.text) == 0 {
-		o.room.End()
-	}
+	o.sending = 0
+	o.room.Settle(uint64(leased(o.unsent.text)))
 	for len(o.unsent.text) == 0 && !o.closed {
 		o.changed.Wait()
 	}
 	next := o.unsent
-	o.unsent = parcel{text: sent.text[:0]}
+	o.unsent, o.sending = parcel{text: sent.text[:0]}, leased(next.text)
 	o.changed.Broadcast()
 	return next
 }

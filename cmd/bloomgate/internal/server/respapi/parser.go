@@ -2,6 +2,7 @@ package respapi
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ const (
 	usualBuffer  = 32 << 10 // what every connection has without asking
 	maxArguments = httpwire.MaxBatch + 16
 	maxInline    = 16 << 10
-	argumentCost = 32 // bytes of bookkeeping
+	argumentCost = 96 // bytes of its span, string, digest, answer and record in the journal
 )
 
 var errProtocol = errors.New("Protocol error") //nolint:staticcheck // Redis's words
@@ -160,7 +161,7 @@ func inline(rest []byte) (args []string, used int, err error) {
 func (p *parser) midCommand() bool { return p.start < len(p.buffer) }
 
 // fill reads once from r. A long command's buffer doubles as its bytes arrive.
-func (p *parser) fill(r io.Reader) error {
+func (p *parser) fill(ctx context.Context, r io.Reader) error {
 	rest, size := p.buffer[p.start:], cap(p.buffer)
 	if len(rest) == size {
 		size = max(2*size, usualBuffer)
@@ -168,8 +169,8 @@ func (p *parser) fill(r io.Reader) error {
 		size, p.spans, p.args = usualBuffer, nil, nil
 		p.room.End()
 	}
-	if size > usualBuffer {
-		if err := p.room.AtLeast(uint64(size + argumentCost*min(size/6, maxArguments))); err != nil {
+	if size > usualBuffer { // twice, as a reply or a store may copy the command
+		if err := p.room.Await(ctx, uint64(2*size+argumentCost*min(size/6, maxArguments))); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package respapi
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,7 @@ func parseAll(r io.Reader) (commands [][]string, err error) {
 				commands[len(commands)-1] = append(commands[len(commands)-1], strings.Clone(arg))
 			}
 		} else if err == nil {
-			err = p.fill(r)
+			err = p.fill(context.Background(), r)
 		}
 	}
 	return commands, err

@@ -13,6 +13,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // session is one client's connection.
@@ -20,26 +21,30 @@ type session struct {
 	replies
 	server *Server
 	ctx    context.Context
+	stop   context.Context  // ends when the server stops, as does a wait for memory
 	store  *service.Filters // during EXEC, the transaction's
 	id     int64
 	name   string
 	role   service.Role
 
 	transaction transaction
-	batch       feed.Batch // reused by every command
-	commands    int        // how many the replies are for
-	changes     bool       // whether any of those asked for a change
+	batch       feed.Batch   // reused by every command
+	room        *quota.Lease // for a large batch and long replies, until those are handed over
+	commands    int          // how many the replies are for
+	changes     bool         // whether any of those asked for a change
 	quitting    bool
 }
 
 func (s *Server) serve(stop context.Context, conn net.Conn) {
 	s.clients.Add(1)
 	defer s.clients.Add(-1)
+	room := s.Policy.Buffers.Lease()
 	c := &session{
-		server: s, ctx: context.WithoutCancel(stop), store: s.Store, id: s.lastID.Add(1), role: s.Policy.Role(""),
-		transaction: transaction{room: s.Policy.Buffers.Lease()},
+		server: s, ctx: context.WithoutCancel(stop), stop: stop, store: s.Store, id: s.lastID.Add(1), role: s.Policy.Role(""),
+		transaction: transaction{room: room.Another()}, room: room,
 	}
-	in, out := &parser{room: s.Policy.Buffers.Lease()}, newOutbox(s.Policy.Buffers.Lease())
+	c.batch.Room = room
+	in, out := &parser{room: room.Another()}, newOutbox(room.Another())
 	var sender sync.WaitGroup
 	sender.Go(func() { out.deliver(conn, s.Store.Commit, s.Policy.Slow) })
 	defer context.AfterFunc(stop, func() {
@@ -52,12 +57,12 @@ func (s *Server) serve(stop context.Context, conn net.Conn) {
 		}
 		out.close()
 		sender.Wait()
-		for _, room := range []*quota.Lease{in.room, out.room, c.transaction.room} {
+		for _, room := range []*quota.Lease{in.room, out.room, c.room, c.transaction.room} {
 			room.End()
 		}
 		hangUp(conn)
 	}()
-	if err := c.converse(stop, conn, in, out); errors.Is(err, errProtocol) || errors.Is(err, quota.ErrNoRoom) {
+	if err := c.converse(conn, in, out); errors.Is(err, errProtocol) || errors.Is(err, quota.ErrOverloaded) || errors.Is(err, quota.ErrNoRoom) {
 		c.commands++
 		c.fail(message(err))
 	}
@@ -77,7 +82,7 @@ func hangUp(conn net.Conn) {
 // strangerLimit is enough for AUTH and HELLO.
 const strangerLimit = 16 << 10
 
-func (c *session) converse(stop context.Context, conn net.Conn, in *parser, out *outbox) error {
+func (c *session) converse(conn net.Conn, in *parser, out *outbox) error {
 	policy := c.server.Policy
 	deadline := time.Now().Add(policy.Slow) // for the whole of a command, or to authenticate
 	for {
@@ -113,10 +118,10 @@ func (c *session) converse(stop context.Context, conn net.Conn, in *parser, out 
 			deadline = now.Add(policy.Slow)
 		}
 		// A stop that comes after this check sets its own deadline after this one.
-		if err := conn.SetReadDeadline(deadline); err != nil || stop.Err() != nil {
+		if err := conn.SetReadDeadline(deadline); err != nil || c.stop.Err() != nil {
 			return err
 		}
-		if err := in.fill(conn); err != nil {
+		if err := in.fill(c.stop, conn); err != nil {
 			return err
 		}
 		if idle && c.role != service.Stranger {
@@ -130,23 +135,31 @@ func (c *session) send(out *outbox) bool {
 	if c.commands == 0 {
 		return true
 	}
+	if cap(c.batch.Digests) > spell.FreeDigests {
+		c.batch = feed.Batch{Batch: spell.Batch{Room: c.room}}
+	}
+	c.room.Settle(uint64(leased(c.text)))
 	open := out.put(parcel{c.text, c.commands, c.changes})
-	if c.text, c.commands, c.changes = c.text[:0], 0, false; cap(c.text) > 2*usualBuffer {
+	if c.text, c.commands, c.changes = c.text[:0], 0, false; large(c.text) {
 		c.text = nil
 	}
-	if cap(c.batch.Digests) > usualBuffer/16 {
-		c.batch = feed.Batch{}
-	}
+	c.room.End()
 	return open
 }
+
+// listBytes is about the most that a reply with every filter's name takes to make.
+const listBytes = 64 << 20
 
 // execute gives one reply. It returns the command if it knows it, and whether it failed.
 func (c *session) execute(args []string) (cmd *command, failed bool) {
 	c.commands++
 	cmd, err := c.admit(args)
+	if err == nil && cmd.lists && !c.transaction.open {
+		err = c.room.Await(c.stop, listBytes)
+	}
 	switch {
 	case err == nil && c.transaction.open && !cmd.immediate:
-		if err = c.transaction.queue(cmd, args); err == nil {
+		if err = c.transaction.queue(c.stop, cmd, args); err == nil {
 			c.status("QUEUED")
 		}
 	case err == nil:

@@ -1,6 +1,7 @@
 package respapi
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -16,6 +17,8 @@ type transaction struct {
 	open   bool
 	doomed bool // a command was refused, so none will run
 	queued []queued
+	bytes  int // of the queue
+	args   int
 	room   *quota.Lease
 }
 
@@ -24,15 +27,23 @@ type queued struct {
 	args []string
 }
 
-func (t *transaction) queue(cmd *command, args []string) error {
-	bytes := t.room.Bytes() + 2*argumentCost
-	for _, arg := range args {
-		bytes += uint64(len(arg)) + argumentCost/2
+// recordBytes is a digest in the journal, which is held until the transaction ends, and its answer.
+const recordBytes = 24
+
+func (t *transaction) queue(ctx context.Context, cmd *command, args []string) error {
+	if t.doomed { // nothing will run, so others can have the memory
+		t.queued = nil
+		t.room.End()
+		return nil
 	}
-	if bytes > maxTransaction {
+	t.bytes, t.args = t.bytes+64, t.args+len(args)
+	for _, arg := range args {
+		t.bytes += len(arg) + 16
+	}
+	if t.bytes > maxTransaction {
 		return fmt.Errorf("%w: a transaction has at most %d MiB", httpwire.ErrLimit, maxTransaction>>20)
 	}
-	if err := t.room.AtLeast(bytes); err != nil {
+	if err := t.room.Await(ctx, uint64(t.bytes+t.args*recordBytes)); err != nil {
 		return err
 	}
 	kept := make([]string, len(args))
@@ -79,12 +90,22 @@ func (c *session) exec([]string) error {
 	c.server.Store.Atomically(func(inside *service.Filters) {
 		c.store = inside
 		defer func() { c.store = c.server.Store }()
+		queue, ranges := t.room.Bytes(), 0
 		for _, q := range t.queued {
-			// A short command such as KEYS can have a long reply.
-			if q.cmd.lists && (len(c.text) > maxTransaction || t.room.AtLeast(uint64(len(c.text))) != nil) {
-				c.fail("ERR the transaction's replies are too long")
-			} else {
-				c.run(q.cmd, q.args)
+			// A short command can have a long reply, as KEYS does, or many digests, as an IP range does.
+			var err error
+			if q.cmd.lists && len(c.text) > maxTransaction {
+				err = refusal("ERR the transaction's replies are too long")
+			} else if q.cmd.lists || ranges > 0 && q.cmd.role == service.Writer {
+				err = t.room.AtLeast(queue + uint64(2*len(c.text)+ranges*recordBytes))
+			}
+			if err != nil {
+				c.fail(message(err))
+				continue
+			}
+			c.batch.Reset()
+			if c.run(q.cmd, q.args); q.cmd.role == service.Writer {
+				ranges += len(c.batch.Digests) - c.batch.Len()
 			}
 		}
 	})

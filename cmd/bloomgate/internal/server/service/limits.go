@@ -3,13 +3,38 @@ package service
 import (
 	"errors"
 	"fmt"
+	"math"
+	"runtime/debug"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
+
+// The process may take 512 MiB besides its filters.
+const (
+	// requestBytes is what requests and replies share, beyond the small buffers of each connection.
+	requestBytes = 384 << 20
+	// heapBytes adds those buffers and some garbage. The rest is the program, and the collector's lag.
+	heapBytes = 448 << 20
+)
+
+// NewBuffers is a Policy's Buffers, for which a request waits at most patience.
+func NewBuffers(patience time.Duration) *quota.Budget {
+	return quota.ForRequests(requestBytes, patience)
+}
+
+// LimitHeap keeps the collector from letting garbage grow to the size of all that is in use.
+// GOMEMLIMIT overrules it.
+func LimitHeap(filterBytes uint64) {
+	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		debug.SetMemoryLimit(int64(min(filterBytes, 1<<62)) + heapBytes)
+	}
+}
 
 // MaxName is the bytes of the longest name.
 const MaxName = 256

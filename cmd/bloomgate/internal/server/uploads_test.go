@@ -1,0 +1,37 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// stalledUpload has sent the first part of a list, and seen the server take it.
+func (s *running) stalledUpload(line, first string, rest int) *wire {
+	w := dial(s.t, s.http).send(fmt.Sprintf("%s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", line, len(first)+rest))
+	if status := must(w.in.ReadString('\n')); !strings.Contains(status, " 100 ") {
+		s.t.Fatalf("%s: %s", line, status)
+	}
+	return w.send(first)
+}
+
+func TestSlowUploadsHoldUpNobody(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.expect("POST /v1/filters", `{"name": "f"}`, 201)
+	var slow []*wire
+	for i := range 20 {
+		slow = append(slow, s.stalledUpload("POST /v1/filters/f/add-lines", lines("a", 5000), 2),
+			s.stalledUpload(fmt.Sprintf("PUT /v1/filters/g%d/keys", i), lines("a", 5000), 2))
+	}
+	long := keys(strings.Repeat("k", 1000), 8000)
+	s.expect("POST /v1/filters/f/add-lines", "b\n", 200)
+	s.expect("PUT /v1/filters/h/keys", lines("c", 50_000), 200)
+	s.expect("POST /v1/filters/f/check", `{"keys": ["`+strings.Join(long, `","`)+`"]}`, 200)
+	if reply := s.dial().do(append([]string{"BF.MEXISTS", "f"}, long...)...); reply[0] != '*' {
+		t.Errorf("a long command gets %q", reply)
+	}
+	for _, w := range slow {
+		w.send("z\n").endsWith(" 200 ")
+	}
+}

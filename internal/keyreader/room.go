@@ -1,0 +1,76 @@
+package keyreader
+
+import (
+	"strings"
+
+	"github.com/bloomgate/bloomgate/internal/spell"
+)
+
+// What reading takes, in bytes, for [Options.Room].
+const (
+	keyBytes     = 128 // a key's string, rows and digest, and the caller's answer and record of it
+	cellBytes    = 32
+	faultBytes   = 400
+	inflateBytes = 256 << 10 // a decompressor without its window
+)
+
+type unlimited struct{}
+
+func (unlimited) AtLeast(uint64) error { return nil }
+func (unlimited) End()                 {}
+
+func (o Options) room() spell.Room {
+	if o.Room == nil {
+		return unlimited{}
+	}
+	return o.Room()
+}
+
+// inOrder gives much memory only to the earliest chunk. A later one would keep it while waiting
+// for that one, and so could make it fail.
+type inOrder struct {
+	spell.Room
+	awaitTurn func()
+}
+
+func (r inOrder) AtLeast(bytes uint64) error {
+	if bytes > 8<<20 {
+		r.awaitTurn()
+	}
+	return r.Room.AtLeast(bytes)
+}
+
+// separators bounds the cells, names or values that lines have besides the first of each.
+func separators(lines string) (n uint64) {
+	for _, separator := range []string{" ", "\t", ",", ";", "|"} {
+		n += uint64(strings.Count(lines, separator))
+	}
+	return n
+}
+
+// lease has room for a chunk's data, a copy of it, and its keys, before those are found.
+func (c *Chunk) lease() error {
+	if c.part == nil || c.part.options.Room == nil {
+		return nil
+	}
+	keys := uint64(strings.Count(view(c.data), "\n"))
+	if _, oneEach := c.part.format.(rawLines); !oneEach {
+		keys += separators(view(c.data))
+	}
+	c.leased = max(c.leased, uint64(cap(c.data)+len(c.data))+keys*keyBytes)
+	return c.room.AtLeast(c.leased)
+}
+
+// addFault records an invalid line. Once the work is to end with this chunk, a few hundred are enough.
+func (c *Chunk) addFault(line int32, err error) {
+	const step = 256
+	if len(c.faults)%step == step-1 {
+		if c.err == nil {
+			c.err = c.room.AtLeast(c.leased + uint64(len(c.faults)+step)*faultBytes)
+		}
+		if c.err != nil {
+			return
+		}
+	}
+	c.faults = append(c.faults, fault{line, err})
+}
