@@ -10,7 +10,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,9 +25,6 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/folder"
 	"github.com/bloomgate/bloomgate/internal/redisurl"
 )
-
-// bufferBytes is what all requests and replies of more than the usual size share.
-const bufferBytes = 512 << 20
 
 // Run serves until ctx ends. It calls started with its addresses once it answers; one that is off is empty.
 func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) (err error) {
@@ -64,10 +60,10 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 
 	policy := &service.Policy{
 		Token: o.Token, ReadToken: o.ReadToken, Idle: o.IdleTimeout, Slow: o.SlowTimeout,
-		Buffers: &quota.Budget{Name: "the memory for requests", Limit: bufferBytes},
+		Buffers: service.NewBuffers(o.SlowTimeout),
 	}
 	maxUpload := int64(min(o.MaxUpload, math.MaxInt64))
-	sources := declared.New(o.Config, filters, declared.Limits{Bytes: maxUpload, Slow: o.SlowTimeout, Idle: o.IdleTimeout})
+	sources := declared.New(o.Config, filters, declared.Limits{Bytes: maxUpload, Slow: o.SlowTimeout, Idle: o.IdleTimeout, Buffers: policy.Buffers})
 	defer sources.Close()
 	if err := sources.Load(ctx, declarations); err != nil {
 		return err
@@ -95,10 +91,7 @@ func Run(ctx context.Context, o Options, started func(httpURL, respURL string)) 
 }
 
 func (o Options) open(ctx context.Context) (*service.Filters, error) {
-	// Left alone, the collector lets garbage grow to the size of the filters.
-	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
-		debug.SetMemoryLimit(int64(min(o.Memory, 1<<62)) + 2*bufferBytes)
-	}
+	service.LimitHeap(o.Memory)
 	memory := &quota.Budget{Name: "the server's --max-memory", Limit: o.Memory}
 	if o.Redis == "" {
 		dir, err := o.folder()

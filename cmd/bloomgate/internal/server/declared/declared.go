@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/config"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
@@ -27,6 +28,8 @@ type Limits struct {
 	Bytes int64
 	// Slow is how long a download may take over 64 KiB, and Idle how long a query may give no row.
 	Slow, Idle time.Duration
+	// Buffers is the memory that readers of key files share with requests.
+	Buffers *quota.Budget
 }
 
 // listsAtOnce bounds the memory that readers of key files take.

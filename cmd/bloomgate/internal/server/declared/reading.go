@@ -153,6 +153,7 @@ func (f *stored) readLists(ctx context.Context, read *reading, speller spell.Spe
 	for _, from := range f.From {
 		in := feed.Input{Options: f.Reading}
 		in.Options.MaxBytes, in.Options.MaxHeld = f.all.limits.Bytes, 16<<20
+		in.Options.Room = f.all.limits.Buffers.Lease().Rooms(ctx)
 		if err := f.all.readList(ctx, from, &in, speller, use); err != nil {
 			return err
 		} else if err := f.count(ctx, read, from.Name, in.Totals); err != nil {

@@ -142,6 +142,9 @@ func (c *call) create() (any, error) {
 }
 
 func (c *call) exportFile() (any, error) {
+	if err := c.room.Await(c.ctx, fileBytes); err != nil {
+		return nil, err
+	}
 	c.w.Header().Set("Content-Type", "application/octet-stream")
 	c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": url.PathEscape(c.name) + ".bloom"}))
 	return nil, c.Store.Export(c.ctx, c.name, c.w)
