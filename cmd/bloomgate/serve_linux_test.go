@@ -16,6 +16,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sys/unix"
+
+	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 var kills = flag.Int("kills", 6, "how often the server is killed under load")
@@ -140,7 +142,7 @@ func TestFullDiskRefusesWritesAndKeepsReads(t *testing.T) {
 	holdsBatches(t, client, "f", acknowledged)
 
 	limit(unix.RLIM_INFINITY)
-	must(0, add())
+	testenv.Eventually(t, "an add to be taken", func() bool { return add() == nil })
 	must(0, server.Process.Signal(syscall.SIGTERM))
 	if status := server.status(); status != 0 {
 		t.Fatalf("the server exits %d: %s", status, &server.said)
@@ -160,4 +162,29 @@ func TestServeTakesItsTokenFromAFile(t *testing.T) {
 	trusted := redis.NewClient(&redis.Options{Addr: client.Options().Addr, Password: "secret"})
 	defer trusted.Close()
 	must(trusted.BFAdd(t.Context(), "f", "a").Result())
+}
+
+func TestKilledServerKeepsMovedAndHalfLoadedFilters(t *testing.T) {
+	t.Parallel()
+	dir, ctx, ids := t.TempDir(), t.Context(), []string{"before"}
+	server, client := serve(t, dir)
+	must(client.BFReserve(ctx, "new", 0.01, 1e6).Result())
+	must(client.BFMAdd(ctx, "new", batchOf(ids[0])...).Result())
+	must(client.BFAdd(ctx, "live", "old").Result())
+	must(client.Rename(ctx, "new", "live").Result())
+	must(client.Copy(ctx, "live", "copied", 0, false).Result())
+	first := must(client.BFScanDump(ctx, "live", 0).Result())
+	must(client.BFLoadChunk(ctx, "half", first.Iter, first.Data).Result())
+	must(0, server.Process.Kill())
+	server.status()
+
+	_, client = serve(t, dir)
+	holdsBatches(t, client, "live", ids)
+	holdsBatches(t, client, "copied", ids)
+	if err := client.BFExists(ctx, "half", "a").Err(); !redis.HasErrorPrefix(err, "NOTREADY") {
+		t.Errorf("a half-loaded filter gives %v", err)
+	}
+	if names := must(client.Keys(ctx, "*").Result()); !slices.Equal(names, []string{"copied", "half", "live"}) {
+		t.Errorf("the server has %q", names)
+	}
 }

@@ -77,6 +77,12 @@ func (s *running) cannotChange(name, file string) {
 		c.play(fmt.Sprintf(command, name) + " => -ERR the filter is declared")
 	}
 	c.play("BF.RESERVE " + name + " 0.01 100 => -ERR item exists")
+	c.play("BF.RESERVE mine 0.01 100 => +OK")
+	for _, command := range []string{"RENAME %s other", "RENAME mine %s", "RENAMENX %s other", "COPY mine %s REPLACE"} {
+		c.play(fmt.Sprintf(command, name) + " => -ERR ")
+	}
+	c.load(name, "-ERR ", c.scanDump("mine", chunk{iterator: "0"}))
+	c.play("DEL mine other => :1")
 	path := "/v1/filters/" + name
 	s.expect("DELETE "+path, "", 409, `"declared"`)
 	s.expect("PUT "+path+"/keys?shed=true&max_shrink=1", "b\n", 409, `"declared"`)

@@ -19,8 +19,8 @@ func difference(command []string, theirs string) string {
 	switch {
 	case name == "SET" || name == "GET":
 		return "^-ERR unknown command"
-	case name == "BF.SCANDUMP" || name == "BF.LOADCHUNK":
-		return "^-ERR .*/v1/filters/NAME/file"
+	case name == "BF.LOADCHUNK" && command[2] != "x":
+		return "^-ERR received bad data: .*RedisBloom"
 	case strings.HasPrefix(theirs, "-WRONGTYPE"): // every key is a filter
 		return "^[^-]"
 	case slices.Equal(command, []string{"BF.RESERVE", "expansion", "0.01", "10"}):
@@ -87,6 +87,11 @@ func TestKeyspace(t *testing.T) {
 			TTL b => :99
 			PERSIST b => :1
 			TTL b => :-1
+			EXPIREAT b 4000000000 => :1
+			EXPIRETIME b => :4000000000
+			PEXPIRETIME c => :-2
+			MEMORY USAGE b SAMPLES 0 => :192
+			MEMORY USAGE c => $-1
 			EXPIRE b -1 => :1
 			DEL a/1 b => :1
 			PEXPIRE a/2 30 => :1`)

@@ -174,8 +174,3 @@ func fieldsOf(s store.Status) []field {
 		{"expansion", "Expansion rate", expansion},
 	}
 }
-
-func (c *session) dump([]string) error {
-	return refusal("ERR bloomgate's bits differ from RedisBloom's, so it has no dumps; " +
-		"export with GET and import with PUT on /v1/filters/NAME/file, over HTTP")
-}

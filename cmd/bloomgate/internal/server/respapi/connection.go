@@ -2,6 +2,7 @@ package respapi
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,8 +12,11 @@ import (
 
 // The commands that clients send around their work.
 
-// redisVersion is what clients are told. Some refuse an unknown server, or choose commands by it.
-const redisVersion = "8.0.0"
+// The versions that clients are told. Some refuse an unknown server, or choose commands by them.
+const (
+	redisVersion = "8.0.0"
+	bloomVersion = 8_00_00
+)
 
 func (c *session) hello(args []string) error {
 	resp3, name := c.resp3, c.name
@@ -51,8 +55,30 @@ func (c *session) hello(args []string) error {
 	for _, text := range []string{"mode", "standalone", "role", "master", "modules"} {
 		c.bulk(text)
 	}
-	c.array(0)
+	c.modules()
 	return nil
+}
+
+func (c *session) module(args []string) error {
+	if !strings.EqualFold(args[0], "list") {
+		return unknownSubcommand(args[0], "MODULE")
+	}
+	c.modules()
+	return nil
+}
+
+// modules names RedisBloom, which some clients look for before they send its commands.
+func (c *session) modules() {
+	c.array(1)
+	c.pairs(4)
+	c.bulk("name")
+	c.bulk("bf")
+	c.bulk("ver")
+	c.integer(bloomVersion)
+	for _, text := range []string{"path", "", "args"} {
+		c.bulk(text)
+	}
+	c.array(0)
 }
 
 // auth takes the token as the password of any user.
@@ -93,12 +119,19 @@ func (c *session) ping(args []string) error {
 }
 
 func (c *session) selectDatabase(args []string) error {
-	if n, ok := integer(args[0]); !ok {
+	err := checkDatabase(args[0])
+	if err == nil {
+		c.ok()
+	}
+	return err
+}
+
+func checkDatabase(number string) error {
+	if n, ok := integer(number); !ok {
 		return errInteger
 	} else if n != 0 {
 		return refusal("ERR DB index is out of range")
 	}
-	c.ok()
 	return nil
 }
 
@@ -143,6 +176,7 @@ redis_version:%s
 bloomgate_version:%s
 bloomgate_http:%s
 redis_mode:standalone
+arch_bits:%d
 uptime_in_seconds:%d
 
 # Clients
@@ -161,6 +195,6 @@ role:master
 
 # Cluster
 cluster_enabled:0
-`, redisVersion, s.Version, s.HTTP, int64(time.Since(s.started).Seconds()), s.clients.Load(), c.store.Memory.Used(), c.store.Memory.Limit), "\n", "\r\n"))
+`, redisVersion, s.Version, s.HTTP, strconv.IntSize, int64(time.Since(s.started).Seconds()), s.clients.Load(), c.store.Memory.Used(), c.store.Memory.Limit), "\n", "\r\n"))
 	return nil
 }

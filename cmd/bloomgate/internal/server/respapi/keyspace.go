@@ -31,7 +31,86 @@ func (c *session) countFound(names []string, work func(name string) error) error
 }
 
 func (c *session) del(names []string) error {
-	return c.countFound(names, func(name string) error { return c.store.Drop(c.ctx, name) })
+	if err := c.store.CheckUndeclared(names...); err != nil {
+		return err
+	}
+	return c.countFound(names, c.drop)
+}
+
+func (c *session) drop(name string) error {
+	c.server.transfers.take(transferID{name: name}).end()
+	return c.store.Drop(c.ctx, name)
+}
+
+func (c *session) rename(args []string) error {
+	err := c.store.Rename(args[0], args[1], true)
+	if err == nil {
+		c.ok()
+	}
+	return noSuchKey(err)
+}
+
+func (c *session) renameIfFree(args []string) error {
+	return noSuchKey(c.unlessTaken(c.store.Rename(args[0], args[1], false)))
+}
+
+func noSuchKey(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return refusal("ERR no such key")
+	}
+	return err
+}
+
+// unlessTaken replies whether a new name was free.
+func (c *session) unlessTaken(err error) error {
+	if err != nil && !errors.Is(err, store.ErrExists) {
+		return err
+	}
+	c.integer(int64(block.One(err == nil)))
+	return nil
+}
+
+func (c *session) copy(args []string) error {
+	overwrite := false
+	for i := 2; i < len(args); i++ {
+		if strings.EqualFold(args[i], "replace") {
+			overwrite = true
+		} else if i++; i == len(args) || !strings.EqualFold(args[i-1], "db") {
+			return errSyntax
+		} else if err := checkDatabase(args[i]); err != nil {
+			return err
+		}
+	}
+	if args[0] == args[1] {
+		return refusal("ERR source and destination objects are the same")
+	}
+	err := c.store.Copy(c.ctx, args[0], args[1], overwrite)
+	if errors.Is(err, store.ErrNotFound) {
+		c.integer(0)
+		return nil
+	}
+	return c.unlessTaken(err)
+}
+
+// memory is MEMORY USAGE. It is exact, so it has no use for SAMPLES.
+func (c *session) memory(args []string) error {
+	switch {
+	case !strings.EqualFold(args[0], "usage"):
+		return unknownSubcommand(args[0], "MEMORY")
+	case len(args) == 1:
+		return wrongArguments("memory|usage")
+	case len(args) == 3 || len(args) == 4 && !strings.EqualFold(args[2], "samples"):
+		return errSyntax
+	}
+	switch status, err := c.store.Status(c.ctx, args[1]); {
+	case errors.Is(err, store.ErrNotFound):
+		c.null()
+	case err != nil:
+		return err
+	default:
+		c.integer(int64(status.Bytes))
+	}
+	return nil
 }
 
 func (c *session) exists(names []string) error {
@@ -58,11 +137,13 @@ func (c *session) flush(args []string) error {
 		return errSyntax
 	}
 	names, err := c.store.Names(c.ctx)
-	for i := 0; i < len(names) && (err == nil || errors.Is(err, store.ErrNotFound)); i++ {
-		err = c.store.Drop(c.ctx, names[i])
-	}
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err != nil {
 		return err
+	}
+	for _, name := range names {
+		if err := c.drop(name); err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDeclared) {
+			return err
+		}
 	}
 	c.ok()
 	return nil
@@ -118,7 +199,7 @@ func (c *session) persist(args []string) error {
 	})
 }
 
-func timeToLive(unit time.Duration) func(*session, []string) error {
+func expiry(unit time.Duration, absolute bool) func(*session, []string) error {
 	return func(c *session, args []string) error {
 		switch status, err := c.store.Status(c.ctx, args[0]); {
 		case errors.Is(err, store.ErrNotFound):
@@ -127,6 +208,8 @@ func timeToLive(unit time.Duration) func(*session, []string) error {
 			return err
 		case status.Expires.IsZero():
 			c.integer(-1)
+		case absolute:
+			c.integer(status.Expires.Round(unit).UnixMilli() / unit.Milliseconds())
 		default:
 			c.integer(int64(max(time.Until(status.Expires), 0).Round(unit) / unit))
 		}

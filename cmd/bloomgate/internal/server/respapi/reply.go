@@ -50,6 +50,13 @@ func (r *replies) pairs(n int) {
 	}
 }
 
+func (r *replies) set(words ...string) {
+	r.counted("*~"[block.One(r.resp3)], int64(len(words)))
+	for _, word := range words {
+		r.status(word)
+	}
+}
+
 func (r *replies) null() {
 	if r.resp3 {
 		r.raw("_\r\n")

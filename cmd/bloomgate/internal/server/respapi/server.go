@@ -28,10 +28,11 @@ type Server struct {
 	// MissingIsEmpty makes a missing filter act as in RedisBloom: an add creates it, and a check says no.
 	MissingIsEmpty bool
 
-	commands map[string]*command
-	started  time.Time
-	lastID   atomic.Int64
-	clients  atomic.Int64
+	commands  map[string]*command
+	transfers transfers
+	started   time.Time
+	lastID    atomic.Int64
+	clients   atomic.Int64
 }
 
 // Serve answers the clients of l until ctx ends. It returns once they have had the replies to
@@ -40,6 +41,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) {
 	s.commands, s.started = commandsByName(s.Metrics), time.Now()
 	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
 	var sessions sync.WaitGroup
+	defer s.transfers.endAll()
 	defer sessions.Wait()
 	for {
 		conn, err := l.Accept()

@@ -87,6 +87,7 @@ func (c *session) converse(conn net.Conn, in *parser, out *outbox) error {
 	deadline := time.Now().Add(policy.Slow) // for the whole of a command, or to authenticate
 	for {
 		start, ran := time.Now(), false
+		c.batch.Asked = start // every command in the buffer had come by then
 		for clock := time.Duration(0); ; ran = true {
 			if in.limit = service.MaxRequest; c.role == service.Stranger {
 				in.limit = strangerLimit

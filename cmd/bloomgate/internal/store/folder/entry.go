@@ -28,6 +28,7 @@ type entry struct {
 	content atomic.Pointer[content]
 	expires atomic.Pointer[time.Time] // nil for never
 	items   atomic.Uint64
+	renamed atomic.Pointer[entry] // where its content went; it is then dropped
 
 	// mu makes a change and its record one step, so the journal has changes in their true order.
 	mu    sync.Mutex
@@ -282,9 +283,10 @@ func (e *entry) log(kind byte, c *content, answers []bool, digests []block.Diges
 		change.time = time.Now().UnixNano() // not before the add's own, so a replay keeps the keys as long
 	}
 	buffer := recordBuffers.Get().(*[]byte)
-	defer recordBuffers.Put(buffer)
 	*buffer = c.Speller().Hasher.AppendDigests(change.append(startRecord((*buffer)[:0], kind, e.name)), digests)
-	e.last = e.folder.journal.Append(*buffer)
+	if e.last = e.folder.journal.Append(*buffer); cap(*buffer) <= 1<<20 {
+		recordBuffers.Put(buffer)
+	}
 	e.count(kind, change.items)
 }
 
@@ -297,17 +299,20 @@ func (e *entry) count(kind byte, items uint64) {
 
 // Expire drops the filter at a time. The zero time keeps it.
 func (e *entry) Expire(_ context.Context, at time.Time) error {
-	millis := unixMillis(at)
-	record := le.AppendUint64(startRecord(nil, recordExpire, e.name), uint64(millis))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.gone() {
 		return store.ErrNotFound
 	}
-	if err := e.folder.diskReady(len(record)); err != nil {
+	if err := e.folder.diskReady(0); err != nil { // the journal's slack holds so short a record
 		return err
 	}
-	e.last = e.folder.journal.Append(record)
-	e.expireAt(millis)
+	e.expireLocked(at)
 	return nil
+}
+
+func (e *entry) expireLocked(at time.Time) {
+	millis := unixMillis(at)
+	e.last = e.folder.journal.Append(le.AppendUint64(startRecord(nil, recordExpire, e.name), uint64(millis)))
+	e.expireAt(millis)
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -57,8 +58,15 @@ type Folder struct {
 	// mu is taken after an entry's mu. A filter comes or goes in one step with its record.
 	mu      sync.RWMutex
 	entries map[string]*entry
-	uploads map[string]uint64 // files that replace records name, with the record's number
+	uploads map[string]upload // by id
 	garbage uint64            // bytes on disk that a snapshot would free, the journal aside
+
+	// saving is held to write the snapshot or to free parts of it.
+	saving sync.Mutex
+	saved  []extent
+	// full is the disk's refusal while a snapshot makes room, which changes must not take from it.
+	full  atomic.Pointer[error]
+	drops chan struct{} // ends the rest after a snapshot that failed
 
 	replacing sync.Map // of a name to its *replacement
 
@@ -78,7 +86,10 @@ func Open(dir string, options Options) (*Folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is using %s; stop it, or give this one another --data", dir)
 	}
-	f := &Folder{dir: dir, options: options, lock: lock, dated: time.Now(), entries: map[string]*entry{}, uploads: map[string]uint64{}}
+	f := &Folder{
+		dir: dir, options: options, lock: lock, dated: time.Now(),
+		entries: map[string]*entry{}, uploads: map[string]upload{}, drops: make(chan struct{}, 1),
+	}
 	if err := f.restore(); err != nil {
 		if errors.Is(err, errs.Corrupt) {
 			err = fmt.Errorf("%w; any filter may lack keys, so restore the folder from a backup, or move it away and fill the filters again", err)
@@ -87,10 +98,10 @@ func Open(dir string, options Options) (*Folder, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f.stop = stop
-	f.chores.Go(func() { every(ctx, time.Second, "syncing the journal", f.journal.Sync) })
-	f.chores.Go(func() { every(ctx, time.Second, "dropping expired filters", f.dropExpired) })
+	f.chores.Go(func() { every(ctx, time.Second, nil, "syncing the journal", f.journal.Sync) })
+	f.chores.Go(func() { every(ctx, time.Second, nil, "dropping expired filters", f.dropExpired) })
 	f.chores.Go(func() {
-		every(ctx, 100*time.Millisecond, "taking a snapshot", func() error { return f.snapshotIfDue(ctx) })
+		every(ctx, 100*time.Millisecond, f.drops, "taking a snapshot", func() error { return f.snapshotIfDue(ctx) })
 	})
 	return f, nil
 }
@@ -118,24 +129,31 @@ func (f *Folder) restore() error {
 	}
 	f.clock = nil
 	for name, e := range f.entries {
-		if c := e.content.Load(); c.fault != nil {
-			slog.Error("a filter is damaged, and answers with errors until it is replaced or dropped", "filter", name, "error", c.fault)
-		} else {
+		if c := e.content.Load(); c.fault == nil {
 			c.Core.UseSystemClock()
+		} else if c != reserved {
+			slog.Error("a filter is damaged, and answers with errors until it is replaced or dropped", "filter", name, "error", c.fault)
 		}
 		e.settle()
 	}
 	return errors.Join(atomicfile.Sweep(f.snapshotPath()), f.sweepUploads())
 }
 
-// every runs a chore until ctx ends. After a failure it rests, since a full disk stays full for a while.
-func every(ctx context.Context, period time.Duration, chore string, work func() error) {
-	for pause := period; wait.For(ctx, pause) == nil; {
-		if err := work(); err != nil && ctx.Err() == nil {
-			slog.Error(chore+" failed", "error", err)
-			pause = min(max(2*pause, time.Second), 30*time.Second)
-		} else {
-			pause = period
+// every runs a chore until ctx ends. After a failure it rests unless it is woken, since a full
+// disk stays full for a while.
+func every(ctx context.Context, period time.Duration, wake <-chan struct{}, chore string, work func() error) {
+	for rest := time.Duration(0); wait.For(ctx, period) == nil; {
+		err := work()
+		if err == nil || ctx.Err() != nil {
+			rest = 0
+			continue
+		}
+		slog.Error(chore+" failed", "error", err)
+		rest = min(max(2*rest, time.Second), 30*time.Second)
+		select {
+		case <-time.After(rest):
+		case <-wake:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -251,20 +269,34 @@ func (f *Folder) dropExpired() error {
 // dropLocked leaves e.last alone: a snapshot that still lists e needs this record replayed.
 func (f *Folder) dropLocked(e *entry) error {
 	record := startRecord(nil, recordDrop, e.name)
-	if err := f.diskReady(len(record)); err != nil {
-		return err
+	if err := f.journal.ReadyToFree(len(record)); err != nil {
+		return refusedByDisk(err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.journal.Append(record)
+	f.discard(e)
+	return nil
+}
+
+// discard ends an entry once a record says so. The caller has its mu and the folder's.
+func (f *Folder) discard(e *entry) {
 	delete(f.entries, e.name)
 	f.garbage += e.room.Bytes()
 	e.content.Store(dropped) // whoever still has e must not keep its bits
 	e.room.End()
-	return nil
+	select {
+	case f.drops <- struct{}{}:
+	default:
+	}
 }
 
-func (f *Folder) diskReady(length int) error { return refusedByDisk(f.journal.Ready(length)) }
+func (f *Folder) diskReady(length int) error {
+	if err := f.full.Load(); err != nil {
+		return refusedByDisk(*err)
+	}
+	return refusedByDisk(f.journal.Ready(length))
+}
 
 func refusedByDisk(err error) error {
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
@@ -81,6 +82,8 @@ func copyOf(t *testing.T, dir string) string {
 
 // crash opens what is on disk after a commit, with nothing that closing would add.
 func (o opened) crash() opened {
+	o.folder.stop()
+	o.folder.chores.Wait()
 	must(0, o.Commit())
 	dir := copyOf(o.t, o.dir)
 	must(0, o.Close())
@@ -88,6 +91,26 @@ func (o opened) crash() opened {
 }
 
 func (o opened) snapshot() { must(0, o.folder.takeSnapshot(ctx)) }
+
+// beginSnapshot lists the filters now, and saves them as they are at end.
+func (o opened) beginSnapshot() (end func()) {
+	s := &snapshot{ctx: ctx, from: o.folder.journal.Next(), entries: o.folder.all(), sync: o.folder.journal.Sync}
+	return func() { must(0, atomicfile.Write(o.folder.snapshotPath(), s)) }
+}
+
+// closeAsGolden leaves the folder without the zeros at its journal's end.
+func (o opened) closeAsGolden() {
+	must(0, o.Close())
+	for _, path := range must(filepath.Glob(filepath.Join(o.dir, "journal-*"))) {
+		must(0, os.Truncate(path, int64(len(bytes.TrimRight(must(os.ReadFile(path)), "\x00")))))
+	}
+}
+
+func (o opened) dump(name string) *bytes.Buffer {
+	var dump bytes.Buffer
+	must(0, o.Dump(ctx, name, &dump))
+	return &dump
+}
 
 func (o opened) create(name string, config stage.Config, counting bool) {
 	must(0, o.Create(ctx, name, store.Settings{Spec: must(stage.NewSpec(config, stage.Kind{Counting: counting}))}))
@@ -119,6 +142,7 @@ func TestFolderAgreesWithMapsThroughSnapshotsAndCrashes(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		o, model := open(t, t.TempDir()), map[string]map[string]int{}
 		names := []string{"growing-a", "growing-b", "counting-a", "counting-b"}
+		endSnapshot := func() {}
 		for range 400 {
 			i, key := random.IntN(len(names)), fmt.Sprint(random.IntN(60))
 			name, twin, counting := names[i], names[i^1], i >= 2
@@ -135,10 +159,24 @@ func TestFolderAgreesWithMapsThroughSnapshotsAndCrashes(t *testing.T) {
 			case roll < 6:
 				must(0, o.upload(twin, o.export(name)))
 				model[twin] = maps.Clone(model[name])
-			case roll < 10:
+			case roll < 8:
 				o.snapshot()
-			case roll < 15:
+				endSnapshot = o.beginSnapshot()
+			case roll < 12:
+				endSnapshot()
 				o = o.crash()
+				endSnapshot = o.beginSnapshot()
+			case roll < 15:
+				must(o.folder.freeDropped())
+				o = o.crash()
+				endSnapshot = o.beginSnapshot()
+			case roll < 22:
+				must(0, o.Rename(name, twin, true))
+				model[twin] = model[name]
+				delete(model, name)
+			case roll < 25:
+				must(0, o.Copy(ctx, name, twin, true))
+				model[twin] = maps.Clone(model[name])
 			case counting && model[name][key] > 0:
 				must(o.Remove(ctx, name, batch(spell.ToStore, key), false))
 				model[name][key]--
@@ -149,8 +187,10 @@ func TestFolderAgreesWithMapsThroughSnapshotsAndCrashes(t *testing.T) {
 			if got := must(o.Names(ctx)); !slices.Equal(got, slices.Sorted(maps.Keys(model))) {
 				t.Fatalf("seed %d: the folder has %q", seed, got)
 			}
-			for key, count := range model[name] {
-				o.answers(name, count > 0, key)
+			for name, counts := range model {
+				for key, count := range counts {
+					o.answers(name, count > 0, key)
+				}
 			}
 		}
 	}
@@ -394,8 +434,7 @@ func TestGoldenFolder(t *testing.T) {
 				o.snapshot()
 			}
 		}
-		must(0, o.Close())
-		must(0, open(t, golden).Close()) // which cuts the zeros off the journal
+		o.closeAsGolden()
 	}
 	o := open(t, copyOf(t, golden))
 	names := must(o.Names(ctx))
@@ -456,8 +495,7 @@ func TestGoldenFolderOfKinds(t *testing.T) {
 				o.snapshot()
 			}
 		}
-		must(0, o.Close())
-		must(0, open(t, golden).Close())
+		o.closeAsGolden()
 	}
 	o := open(t, copyOf(t, golden))
 	for _, part := range parts {

@@ -24,6 +24,9 @@ const (
 	recordRemove             // the same
 	recordReplace            // a keysChange, the name of an upload, then the digests added meanwhile
 	recordOrigin             // the origin of the content that the record before brought
+	recordState              // the store.State of that content
+	recordReserve            // nothing
+	recordRename             // the new name, which any other filter loses
 )
 
 func startRecord(dst []byte, kind byte, name string) []byte {
@@ -63,10 +66,14 @@ func (r *replayer) replay(number uint64, record []byte) error {
 	}
 	kind, name := record[0], record[3:][:le.Uint16(record[1:])]
 	body, e := record[3+len(name):], r.entries[string(name)]
-	if e != nil && number <= e.last {
+	if e != nil && kind == recordRename {
+		// A snapshot has a filter under the name that it had when the snapshot began.
+		r.rename(e, string(body))
+		return nil
+	} else if e != nil && number <= e.last {
 		return nil // the snapshot has it, and a counter must not count it again
 	}
-	if e == nil && (kind == recordCreate || kind == recordReplace) {
+	if e == nil && (kind == recordCreate || kind == recordReplace || kind == recordReserve) {
 		e = r.newEntry(string(name))
 		r.entries[e.name] = e
 	} else if e == nil || kind == recordCreate {
@@ -75,7 +82,17 @@ func (r *replayer) replay(number uint64, record []byte) error {
 	e.last = number
 	switch {
 	case kind == recordDrop:
-		delete(r.entries, e.name)
+		r.drop(e)
+		return nil
+	case kind == recordReserve:
+		e.content.Store(reserved)
+		return nil
+	case kind == recordState:
+		var state store.State
+		if _, err := binary.Decode(body, le, &state); err != nil {
+			return errRecord
+		}
+		e.setState(state)
 		return nil
 	case kind == recordCreate && len(body) > 3:
 		header, err := filterfile.ReadHeader(bytes.NewReader(body[3:]))
@@ -94,6 +111,19 @@ func (r *replayer) replay(number uint64, record []byte) error {
 		return r.replayKeys(e, kind, keysChange{int64(le.Uint64(body)), le.Uint64(body[8:])}, body[keysChangeBytes:])
 	}
 	return fmt.Errorf("%w: a record of kind %d is unknown to this release; upgrade bloomgate", errs.Incompatible, kind)
+}
+
+func (r *replayer) drop(e *entry) {
+	e.settle() // so that it counts as garbage
+	r.discard(e)
+}
+
+func (r *replayer) rename(e *entry, to string) {
+	if old := r.entries[to]; old != nil {
+		r.drop(old)
+	}
+	delete(r.entries, e.name)
+	e.name, r.entries[to] = to, e
 }
 
 func (r *replayer) replayKeys(e *entry, kind byte, change keysChange, body []byte) error {

@@ -27,6 +27,12 @@ import (
 // record names and the next snapshot makes needless.
 const uploadIDBytes = 20
 
+// upload is the filter that one is for, and the number of the record that names it.
+type upload struct {
+	entry  *entry
+	number uint64
+}
+
 // uploadName also matches what a killed save of one leaves.
 var uploadName = regexp.MustCompile(`^\.?upload-([A-Z2-7]{20})\.bloom`)
 
@@ -69,7 +75,12 @@ func (r *replacement) end() {
 	r.room.End()
 }
 
-func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) (info bloomgate.Info, err error) {
+func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) (bloomgate.Info, error) {
+	return f.replace(ctx, name, r, func(*entry) {})
+}
+
+// replace calls also in one step with the switch, for what else the new content brings.
+func (f *Folder) replace(ctx context.Context, name string, r store.Replacement, also func(*entry)) (info bloomgate.Info, err error) {
 	meanwhile := &replacement{room: f.options.Memory.Lease()}
 	if _, busy := f.replacing.LoadOrStore(name, meanwhile); busy {
 		return info, store.ErrBusy
@@ -113,10 +124,10 @@ func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) 
 		r.Gate.Lock()
 		defer r.Gate.Unlock()
 	}
-	var number uint64
+	var made upload
 	for err = store.ErrExists; errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound); { // it came or went just now
 		if err = ctx.Err(); err == nil {
-			number, err = f.switchTo(name, c, id, info.Count, meanwhile, room)
+			made, err = f.switchTo(name, c, id, info.Count, meanwhile, room, also)
 		}
 	}
 	if err != nil {
@@ -124,42 +135,43 @@ func (f *Folder) Replace(ctx context.Context, name string, r store.Replacement) 
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.uploads[id] = number
+	f.uploads[id] = made
 	f.garbage += c.demand(0)
 	return info, nil
 }
 
 // switchTo makes c a filter's content. The keys that were added meanwhile go in the same
 // record, so no crash leaves the new content without them.
-func (f *Folder) switchTo(name string, c *content, id string, items uint64, meanwhile *replacement, room *quota.Lease) (number uint64, err error) {
+func (f *Folder) switchTo(name string, c *content, id string, items uint64, meanwhile *replacement, room *quota.Lease, also func(*entry)) (made upload, err error) {
 	e, err := f.live(name)
 	isNew := e == nil
 	if err != nil {
-		return 0, err
+		return made, err
 	} else if isNew {
 		e = f.newEntry(name)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.gone() {
-		return 0, store.ErrNotFound
+		return made, store.ErrNotFound
 	}
 	meanwhile.mu.Lock()
 	keys, err := slices.Clip(meanwhile.keys), meanwhile.err
 	meanwhile.mu.Unlock()
 	if err != nil {
-		return 0, err
+		return made, err
 	}
 	var batch spell.Batch
 	if _, err := c.Speller().Append(&batch, spell.ToStore, keys); err != nil {
-		return 0, fmt.Errorf("a key that was added meanwhile does not suit the new filter: %w", err)
+		return made, fmt.Errorf("a key that was added meanwhile does not suit the new filter: %w", err)
 	}
 	if err := room.AtLeast(c.demand(len(batch.Digests))); err != nil {
-		return 0, err
+		return made, err
 	}
 	items += uint64(block.CountTrue(c.Core.AddBatch(nil, &batch)))
 	record := append(keysChange{time.Now().UnixNano(), items}.append(startRecord(nil, recordReplace, name)), id...)
 	record = c.Speller().Hasher.AppendDigests(record, batch.Digests)
+	defer f.journal.Hold()()
 	if isNew {
 		e.content.Store(c)
 		err = f.insert(e, record)
@@ -168,15 +180,16 @@ func (f *Folder) switchTo(name string, c *content, id string, items uint64, mean
 		e.content.Store(c)
 	}
 	if err != nil {
-		return 0, err
+		return made, err
 	}
-	if number = e.last; c.Core.Origin != "" {
+	if made = (upload{e, e.last}); c.Core.Origin != "" {
 		e.last = f.journal.Append(append(startRecord(nil, recordOrigin, name), c.Core.Origin...))
 	}
 	e.items.Store(items)
 	e.added = len(keys) > 0
+	also(e)
 	e.settle()
-	return number, nil
+	return made, nil
 }
 
 func (f *Folder) loadUpload(e *entry, id string) error {
@@ -191,7 +204,7 @@ func (f *Folder) loadUpload(e *entry, id string) error {
 		return err
 	}
 	defer file.Close()
-	f.uploads[id] = e.last
+	f.uploads[id] = upload{e, e.last}
 	if err := e.read(file, store.Settings{}); err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store/folder/journal"
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
@@ -39,7 +40,7 @@ type index struct {
 type indexLine struct {
 	Name      string `json:"name"`
 	Offset    int64  `json:"offset"`
-	Length    int64  `json:"length"` // 0 for a filter that was found damaged, or dropped just then
+	Length    int64  `json:"length"` // 0 for a filter that is damaged or reserved, or was dropped just then
 	Last      uint64 `json:"last"`
 	Items     uint64 `json:"items"`
 	Expires   int64  `json:"expires,omitempty"`
@@ -47,19 +48,32 @@ type indexLine struct {
 	Expansion uint16 `json:"expansion,omitempty"`
 	Unadded   bool   `json:"unadded,omitempty"` // it is known to have taken no add since it was last replaced
 	Origin    string `json:"origin,omitempty"`
+	Reserved  bool   `json:"reserved,omitempty"`
 }
 
 func (f *Folder) snapshotPath() string { return filepath.Join(f.dir, "snapshot") }
 
 func (f *Folder) snapshotIfDue(ctx context.Context) error {
 	f.mu.RLock()
-	garbage := f.garbage
+	needless := uint64(f.journal.Size()) + f.garbage
 	f.mu.RUnlock()
+	full := f.journal.Ready(0)
+	if full != nil {
+		f.full.Store(&full)
+		defer f.full.Store(nil)
+	}
+	freed, err := f.freeDropped()
+	if err != nil {
+		slog.Warn("the space of dropped filters stays in use until the next snapshot", "error", err)
+	}
+	// Only a snapshot frees the journal. It is not tried in vain, as others might take the room that it is lent.
+	makesRoom := full != nil && needless > 0 && (freed || f.fitsIn(ctx, journal.Spare))
 	// A start would take a step of the wall clock for time that passed, and age keys and filters by it.
 	now := time.Now()
 	stepped := stepSince(f.dated) != 0 && slices.ContainsFunc(f.all(), (*entry).timed)
-	if stepped || uint64(f.journal.Size())+garbage > max(f.options.JournalBytes, f.options.Memory.Used()) {
+	if stepped || makesRoom || needless > max(f.options.JournalBytes, f.options.Memory.Used()) {
 		if err := f.takeSnapshot(ctx); err != nil {
+			_ = f.journal.Ready(0) // takes that room back
 			return err
 		}
 	}
@@ -67,9 +81,20 @@ func (f *Folder) snapshotIfDue(ctx context.Context) error {
 	return nil
 }
 
+// fitsIn reports whether a snapshot takes about so many bytes at most.
+func (f *Folder) fitsIn(ctx context.Context, bytes int64) bool {
+	return !slices.ContainsFunc(f.all(), func(e *entry) bool {
+		status, _ := e.Status(ctx) // one that has gone takes none
+		bytes -= int64(status.Bytes) + entryBytes/2
+		return bytes < 0
+	})
+}
+
 func (e *entry) timed() bool { return e.Spec().Window != 0 || e.expires.Load() != nil }
 
 func (f *Folder) takeSnapshot(ctx context.Context) error {
+	f.saving.Lock()
+	defer f.saving.Unlock()
 	start := time.Now()
 	if err := f.journal.Rotate(); err != nil {
 		return err
@@ -77,16 +102,21 @@ func (f *Folder) takeSnapshot(ctx context.Context) error {
 	f.mu.RLock()
 	s, garbage := &snapshot{ctx: ctx, from: f.journal.Next(), entries: slices.Collect(maps.Values(f.entries)), sync: f.journal.Sync}, f.garbage
 	f.mu.RUnlock()
+	before, _ := os.Stat(f.snapshotPath())
 	if err := atomicfile.Write(f.snapshotPath(), s); err != nil {
+		if after, _ := os.Stat(f.snapshotPath()); !os.SameFile(before, after) { // it failed only at the last sync
+			f.saved = nil
+		}
 		return err
 	}
+	f.saved = s.saved
 	slog.Debug("took a snapshot", "filters", len(s.entries), "took", time.Since(start))
 
 	var needless []string
 	f.mu.Lock()
 	f.garbage -= garbage
-	for id, number := range f.uploads {
-		if number < s.from {
+	for id, upload := range f.uploads {
+		if upload.number < s.from {
 			needless = append(needless, id)
 			delete(f.uploads, id)
 		}
@@ -105,6 +135,7 @@ type snapshot struct {
 	from    uint64
 	entries []*entry
 	sync    func() error
+	saved   []extent
 }
 
 func (s *snapshot) WriteTo(w io.Writer) (written int64, err error) {
@@ -114,8 +145,8 @@ func (s *snapshot) WriteTo(w io.Writer) (written int64, err error) {
 		if err != nil {
 			return written, err
 		}
-		line.Offset, written = written, written+line.Length
-		list.Filters = append(list.Filters, line)
+		line.Name, line.Offset, written = e.name, written, written+line.Length
+		list.Filters, s.saved = append(list.Filters, line), appendExtent(s.saved, e, line)
 	}
 	// The snapshot must not be ahead of the journal. The numbers of records that a crash took
 	// would be given out again, and the next start would skip those changes.
@@ -139,8 +170,15 @@ func (e *entry) save(ctx context.Context, w io.Writer) (line indexLine, err erro
 	e.mu.Lock()
 	unlock := sync.OnceFunc(e.mu.Unlock)
 	defer unlock()
+	if renamed := e.renamed.Load(); renamed != nil {
+		unlock()
+		return renamed.save(ctx, w)
+	}
 	c := e.content.Load()
-	line = indexLine{Name: e.name, Last: e.last, Items: e.items.Load(), Expires: unixMillis(e.expiry()), Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added}
+	line = indexLine{
+		Last: e.last, Items: e.items.Load(), Expires: unixMillis(e.expiry()),
+		Strict: c.settings.Strict, Expansion: c.settings.Expansion, Unadded: !e.added, Reserved: c == reserved,
+	}
 	if c.fault == nil {
 		line.Origin = c.Core.Origin
 		line.Length, err = c.Core.WriteTo(writerFunc(func(p []byte) (int, error) {
@@ -176,13 +214,15 @@ func (f *Folder) loadSnapshot() (from uint64, err error) {
 		e.last, e.added = line.Last, !line.Unadded
 		e.items.Store(line.Items)
 		e.expireAt(line.Expires)
-		if line.Length == 0 {
+		if line.Reserved {
+			e.content.Store(reserved)
+		} else if line.Length == 0 {
 			e.content.Store(damagedContent("at an earlier start"))
 		} else if err := e.read(io.NewSectionReader(file, line.Offset, line.Length), store.Settings{Strict: line.Strict, Expansion: line.Expansion}); err != nil {
 			return 0, err
 		}
 		e.restoreOrigin(line.Origin)
-		f.entries[e.name] = e
+		f.entries[e.name], f.saved = e, appendExtent(f.saved, e, line)
 	}
 	return list.From, nil
 }

@@ -22,10 +22,17 @@ import (
 // anything has changed, and a sync has no file size to update.
 const (
 	roomStep  = 1 << 20
-	roomSlack = 256 << 10 // for those between Ready and Append
+	roomSlack = 256 << 10 // for those between Ready and Append, and for what a full disk still needs
+	roomLeast = 32 << 10  // what a Rotate leaves of that; a snapshot may have the rest
 )
 
-const maxRecord = 1 << 30
+// Spare is about what a Rotate on a full disk leaves for a snapshot.
+const Spare = roomSlack - 2*roomLeast
+
+const (
+	maxRecord  = 1 << 30
+	maxPending = 4 << 20
+)
 
 var zeros [roomStep]byte
 
@@ -84,8 +91,11 @@ func createSegment(dir string, first uint64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := atomicfile.SyncDir(dir); err != nil {
-		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
+	if _, err = file.Write(zeros[:roomLeast]); err == nil {
+		err = atomicfile.SyncDir(dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()), atomicfile.SyncDir(dir))
 	}
 	return file, nil
 }
@@ -118,28 +128,56 @@ func Open(dir string, from uint64, replay Replay) (*Journal, error) {
 		pending: make([]byte, headerSize), next: at.next, written: at, synced: at,
 	}
 	j.changed.L = &j.mu
-	_ = writeEnd(file, frameEnd, at, at) // on a full disk, reads must still be served
+	// On a full disk, reads must still be served.
+	_, _ = j.grow(roomLeast), writeEnd(file, frameEnd, at, at)
 	return j, nil
 }
 
 // Ready reports why a record of some length could not be kept now. Call it before changing
 // anything, since Append cannot fail.
-func (j *Journal) Ready(length int) error {
+func (j *Journal) Ready(length int) error { return j.ready(length, roomSlack) }
+
+// ReadyToFree is Ready for a record that frees space, which may use the room that others must leave.
+func (j *Journal) ReadyToFree(length int) error { return j.ready(length, 0) }
+
+func (j *Journal) ready(length int, slack int64) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	// Nobody commits for a client that sends changes and takes no replies.
+	for len(j.pending) > maxPending && j.holds == 0 && j.syncErr == nil && j.writeErr == nil {
+		if j.busy {
+			j.changed.Wait()
+		} else {
+			_ = j.commit(false, j.unlocked) // its error is kept, and returned below
+		}
+	}
 	if j.syncErr != nil || j.writeErr != nil {
 		return errors.Join(j.syncErr, j.writeErr)
 	}
 	if length > maxRecord {
 		return fmt.Errorf("a change of %d bytes is more than a record holds", length)
 	}
-	used := j.written.offset + j.flying + int64(len(j.pending)) + headerSize
-	for j.room < used+int64(length)+roomSlack {
-		j.room = max(j.room, used)
-		if _, err := j.file.WriteAt(zeros[:], j.room); err != nil {
+	return j.grow(int64(length) + slack)
+}
+
+// used is where the segment ends once the pending records are written.
+func (j *Journal) used() int64 {
+	return j.written.offset + j.flying + int64(len(j.pending)) + headerSize
+}
+
+// grow makes room for so many bytes more. It keeps what it gets of a disk that has too little.
+func (j *Journal) grow(bytes int64) error {
+	for wanted := j.used() + bytes; j.room < wanted; {
+		j.room = max(j.room, j.used())
+		_, err := j.file.WriteAt(zeros[:], j.room)
+		if err == nil {
+			j.room += roomStep
+		} else if info, statErr := j.file.Stat(); statErr == nil { // WriteAt does not count a short write
+			j.room = max(j.room, info.Size())
+		}
+		if err != nil && j.room < wanted {
 			return err
 		}
-		j.room += roomStep
 	}
 	return nil
 }
@@ -269,11 +307,15 @@ func writeEnd(file *os.File, kind uint64, at, synced place) error {
 }
 
 // Rotate starts a new segment, so that a snapshot taken after it can replace the older ones.
+// It gives spare room back first, as a full disk has no other for either of them.
 func (j *Journal) Rotate() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for j.busy || j.holds > 0 {
 		j.changed.Wait()
+	}
+	if least := j.used() + roomLeast; j.room > least && j.file.Truncate(least) == nil {
+		j.room = least
 	}
 	if j.syncErr != nil || j.next == j.first {
 		return j.syncErr
@@ -286,9 +328,9 @@ func (j *Journal) Rotate() error {
 		return err
 	}
 	old, end := j.file, j.synced
-	j.file, j.first, j.room = file, j.next, 0
+	j.file, j.first, j.room = file, j.next, roomLeast
 	j.written, j.synced = place{0, j.next}, place{0, j.next}
-	return errors.Join(writeEnd(old, frameContinued, end, end), old.Sync(), old.Close())
+	return errors.Join(writeEnd(old, frameContinued, end, end), old.Truncate(end.offset+headerSize), old.Sync(), old.Close())
 }
 
 // Trim removes the segments before the last Rotate. A snapshot taken since must be on disk.
