@@ -143,6 +143,19 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 			t.Errorf("a reload has disturbed it: %+v", source)
 		}
 	})
+	t.Run("is no empty or stale filter once it is not declared", func(t *testing.T) {
+		c := declare(t, "users: {files: a.txt}").beside("a.txt", "7\n")
+		s := start(t, c.use)
+		s.await("users", scanned)
+		c.reload(following("users", first), strings.Replace(following("users", first), "users", "more", 1))
+		s.awaitKey("users", "1")
+		s.dial().play("BF.ADD users 5 => :1")
+		s.options.Config = ""
+		s = s.restart()
+		s.findsItNotReady("users")
+		s.findsItNotReady("more")
+		s.dial().play("DEL users more => :2")
+	})
 	t.Run("is not ready while a database is out of reach", func(t *testing.T) {
 		name := must(neturl.Parse(second)).Path[1:]
 		admin, _ := database(t, postgres)

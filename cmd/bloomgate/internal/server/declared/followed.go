@@ -1,6 +1,7 @@
 package declared
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/config"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/follow"
 	"github.com/bloomgate/bloomgate/follow/mysql"
@@ -32,7 +34,7 @@ var errBits = fmt.Errorf("%w: a filter that follows a table gives answers and no
 type followed struct {
 	config.Filter
 	set   *follow.Set
-	store store.Store
+	store service.Store
 
 	stop       context.CancelFunc
 	accounting sync.WaitGroup
@@ -72,7 +74,27 @@ func (d *Filters) newFollowed(ctx context.Context, c config.Filter) (filter, err
 }
 
 func (f *followed) declaration() *config.Filter { return &f.Filter }
-func (f *followed) start(context.Context)       {}
+
+func (f *followed) start(ctx context.Context) {
+	if err := f.reserve(ctx); err != nil && !errors.Is(err, store.ErrExists) {
+		slog.Warn("the folder has no record of a followed filter", "filter", f.Name, "error", err)
+	}
+}
+
+// reserve keeps the name in a folder, where a server that lacks this declaration would take it for
+// an empty filter, or answer from the last reading of an earlier source.
+func (f *followed) reserve(ctx context.Context) error {
+	folder, ok := f.store.(interface{ Reserve(name string) error })
+	if !ok {
+		return nil
+	}
+	if earlier, err := f.store.Open(ctx, f.Name); err == nil && earlier.(store.Sourced).Origin() != "" {
+		if err := f.store.Drop(ctx, f.Name); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(folder.Reserve(f.Name), f.store.Commit())
+}
 
 func (f *followed) close() {
 	f.stop()
