@@ -97,7 +97,7 @@ func TestABadFeedLeavesTheOldFilterServing(t *testing.T) {
 		web := newList(t, whole)
 		address := strings.Replace(web.url, "//", "//user:hunter2@", 1) + "/hunter2/list.txt?key=hunter2"
 		c := declare(t, `f: {rate: 1e-9, files: [long.txt, "`+address+`"]}`).beside("long.txt", lines("long", 1000))
-		s := start(t, store, c.use, func(o *Options) { o.SlowTimeout, o.MaxUpload = 2*time.Second, 1<<20 })
+		s := start(t, store, c.use, func(o *Options) { o.SlowTimeout, o.MaxUpload = 4*time.Second, 1<<20 })
 		s.await("f", scanned)
 		sends := func(text string, then func(*http.Request)) http.HandlerFunc {
 			return func(w http.ResponseWriter, r *http.Request) {

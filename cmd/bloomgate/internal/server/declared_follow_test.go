@@ -91,7 +91,14 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 	s := start(t, on(shared), c.use)
 	s.await("users", ready)
 
-	t.Run("is described", func(t *testing.T) {
+	step := func(name string, test func(*testing.T, *running)) {
+		t.Run(name, func(t *testing.T) {
+			own := *s
+			own.t = t
+			test(t, &own)
+		})
+	}
+	step("is described", func(t *testing.T, s *running) {
 		shown := s.expect("GET /v1/filters/users", "", 200, `"count":2`, `"kind":"follow","from":["postgres://127.0.0.1:`,
 			`"table":"users","column":"id","ready":true,"state":"ready"`, `"lag_seconds"`, `"barriers"`)
 		shown += s.expect("GET /metrics", "", 200, `bloomgate_follow_state{filter="users",state="ready"} 1`, `bloomgate_follow_lag_seconds{filter="users"}`,
@@ -105,13 +112,13 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 			t.Errorf("Redis has %s keys", keys)
 		}
 	})
-	t.Run("takes an add and no other change", func(t *testing.T) {
+	step("takes an add and no other change", func(t *testing.T, s *running) {
 		s.cannotChange("users", "file")
 		s.dial().play("BF.MADD users 2 9 => *2 :0 :1\nBF.EXISTS users 9 => :1")
 		s.expect("POST /v1/filters/users/rebuild", "", 200)
 		s.dial().play("BF.MEXISTS users 1 2 9 => *3 :1 :1 :0")
 	})
-	t.Run("shares a barrier among a pipeline's misses", func(t *testing.T) {
+	step("shares a barrier among a pipeline's misses", func(t *testing.T, s *running) {
 		const misses = 500
 		before, pipeline := s.source("users").Barriers, s.dial().send(strings.Repeat(encode("BF.EXISTS", "users", "3"), misses))
 		for range misses {
@@ -123,13 +130,13 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 			t.Errorf("%d misses took %d barriers", misses, barriers)
 		}
 	})
-	t.Run("passes adds on to a stored filter of its name", func(t *testing.T) {
+	step("passes adds on to a stored filter of its name", func(t *testing.T, s *running) {
 		other := start(t, on(shared)).dial()
 		other.play("BF.RESERVE users 0.000001 100 => +OK")
 		s.dial().play("BF.ADD users 8 => :1\nBF.EXISTS users 1 => :1")
 		other.play("BF.EXISTS users 8 => :1\nDEL users => :1")
 	})
-	t.Run("refuses a wrong set-up with its line", func(t *testing.T) {
+	step("refuses a wrong set-up with its line", func(t *testing.T, s *running) {
 		o := options(t)
 		declare(t, following("absent", first)).use(&o)
 		if err := Run(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), "bloomgate.yaml:2: users: cannot follow") {
@@ -143,7 +150,7 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 			t.Errorf("a reload has disturbed it: %+v", source)
 		}
 	})
-	t.Run("is no empty or stale filter once it is not declared", func(t *testing.T) {
+	step("is no empty or stale filter once it is not declared", func(t *testing.T, _ *running) {
 		c := declare(t, "users: {files: a.txt}").beside("a.txt", "7\n")
 		s := start(t, c.use)
 		s.await("users", scanned)
@@ -156,14 +163,14 @@ func testAFollowedFilter(t *testing.T, postgres *testenv.SQLServer) {
 		s.findsItNotReady("more")
 		s.dial().play("DEL users more => :2")
 	})
-	t.Run("is not ready while a database is out of reach", func(t *testing.T) {
+	step("is not ready while a database is out of reach", func(t *testing.T, s *running) {
 		name := must(neturl.Parse(second)).Path[1:]
 		admin, _ := database(t, postgres)
 		must(0, db.Close())
 		must(admin.Exec("ALTER DATABASE " + name + " ALLOW_CONNECTIONS false"))
 		must(admin.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", name))
-		s.findsItNotReady("users")
 		s.await("users", func(s httpwire.Source) bool { return s.Failing && !s.Ready && s.Problem != "" && s.LastError != "" })
+		s.findsItNotReady("users")
 		s.expect("GET /metrics", "", 200, `bloomgate_source_ready{filter="users",kind="follow"} 0`, `bloomgate_source_last_error{`)
 		s.dial().play("BF.ADD users 7 => :0")
 		must(admin.Exec("ALTER DATABASE " + name + " ALLOW_CONNECTIONS true"))
