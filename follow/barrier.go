@@ -13,13 +13,10 @@ import (
 	"github.com/bloomgate/bloomgate/follow/internal/changelog"
 )
 
-// stallLimit is how long a barrier may take before its session is given up.
-const stallLimit = 30 * time.Second
-
 var (
 	errPassed  = errors.New("the barrier has been passed")
 	errBehind  = fmt.Errorf("%w: the database's log did not arrive in time", bloomgate.ErrNotReady)
-	errStalled = fmt.Errorf("the log has not caught up in %v", stallLimit)
+	errStalled = errors.New("the stream has stalled")
 )
 
 // barriers run one at a time. A lookup never joins the one that is running, which may have read the
@@ -132,8 +129,7 @@ func (s *Set) pass() error {
 		if current == nil {
 			return unready
 		}
-		stall := time.AfterFunc(stallLimit, func() { current.end(errStalled) })
-		defer stall.Stop()
+		defer sh.watch(current)()
 		if err := current.do(changelog.Session.Barrier); err != nil {
 			return notReady(fmt.Errorf("%s: %w", sh.table, err))
 		}
@@ -145,4 +141,28 @@ func (s *Set) pass() error {
 		b.caughtUp.Store(int64(began))
 	}
 	return err
+}
+
+// watch ends a session whose stream brings nothing for too long. One that is only behind goes on.
+func (sh *shard) watch(current *session) (stop func()) {
+	var (
+		over  atomic.Bool
+		check func()
+	)
+	limit, heard := sh.set.opts.stallLimit(), sh.changes.Load()
+	check = func() {
+		if now := sh.changes.Load(); over.Load() {
+			return
+		} else if now == heard {
+			current.end(errStalled)
+		} else {
+			heard = now
+			time.AfterFunc(limit, check)
+		}
+	}
+	first := time.AfterFunc(limit, check)
+	return func() {
+		over.Store(true)
+		first.Stop()
+	}
 }

@@ -35,3 +35,6 @@ func (o Options) heartbeat() time.Duration {
 	}
 	return min(max(o.MaxStaleness/2, 10*time.Millisecond), time.Second)
 }
+
+// stallLimit is how long a barrier waits for a stream that brings no change, before its session is given up.
+func (o Options) stallLimit() time.Duration { return max(30*o.MaxWait, 3*time.Second) }

@@ -13,7 +13,8 @@ const (
 )
 
 // Rebuild scans the tables into a new filter, while the old one answers. The Set does so by itself
-// as it grows and as rows are deleted. Only rows that bypassed the log need this call.
+// as it grows and as rows are deleted. Only writes that bypassed the log need this call, which also
+// empties a guard's cache.
 func (s *Set) Rebuild(ctx context.Context) error {
 	result := make(chan error, 1)
 	for request := s.rebuilds; ; request = nil {
@@ -37,6 +38,7 @@ func (s *Set) maintain() {
 		case <-s.life.Done():
 			return
 		case result := <-s.rebuilds:
+			s.marks.changeAll() // what bypassed the log has not left any cache
 			result <- s.rebuild()
 		case <-tick.C:
 			if s.notReady() != nil {
@@ -77,7 +79,7 @@ func (s *Set) rebuild() error {
 	err = s.eachShard(func(sh *shard) error {
 		current, err := sh.ready()
 		if err == nil {
-			_, err = s.scan(current)
+			_, _, err = s.scan(current)
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
-// The pause before a new session doubles between these.
+// The pause before a new session doubles between these, unless scans take longer.
 const firstRetry, lastRetry = 50 * time.Millisecond, 5 * time.Second
 
 // shard follows one table, one session after another.
@@ -22,6 +23,7 @@ type shard struct {
 	table   Table
 	session atomic.Pointer[session] // nil between sessions
 	failure atomic.Pointer[error]   // of the last one, until a scan has ended
+	changes atomic.Uint64
 }
 
 // session lets many goroutines use a changelog.Session, and any of them end it.
@@ -48,47 +50,49 @@ func (s *session) do(call func(changelog.Session, context.Context) error) error 
 
 func (sh *shard) run() {
 	s := sh.set
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+	for pause := time.Duration(0); wait.For(s.life, pause) == nil; {
 		began := time.Now()
-		err := fmt.Errorf("%s: %w", sh.table, sh.follow())
+		scan, err := sh.follow()
 		if s.life.Err() != nil {
 			return
 		}
+		err = fmt.Errorf("%s: %w", sh.table, err)
 		s.counters.lastError.Store(&err)
-		if last := sh.failure.Swap(&err); last == nil || (*last).Error() != err.Error() {
+		last := sh.failure.Swap(&err)
+		if last == nil || (*last).Error() != err.Error() {
 			s.opts.Logger.Warn("follow: not ready until the table is scanned again", "error", err)
-			if last == nil && time.Since(began) > lastRetry {
-				pause = firstRetry
-			}
 		}
-		if wait.For(s.life, pause) != nil {
-			return
+		// Sessions that keep ending must not keep the database scanning.
+		if longest := max(lastRetry, urgentPause*scan); last == nil && time.Since(began) > longest {
+			pause = firstRetry
+		} else {
+			pause = min(max(2*pause, firstRetry, scan), longest)
 		}
 	}
 }
 
 // follow runs one session to its end. It never resumes another's stream, as there may be a gap.
-func (sh *shard) follow() error {
+func (sh *shard) follow() (scan time.Duration, _ error) {
 	s := sh.set
-	log, err := sh.table.Open(s.life, sink{s})
+	log, err := sh.table.Open(s.life, sink{s, &sh.changes})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	current := &session{log: log}
 	current.life, current.end = context.WithCancelCause(s.life)
 	sh.session.Store(current)
 	s.running.Go(func() { _ = current.do(changelog.Session.Stream) })
 
-	began := time.Now()
-	if rows, err := s.scan(current); err != nil {
+	rows, scan, err := s.scan(current)
+	if err != nil {
 		current.end(err)
 	} else {
 		if sh.failure.Swap(nil) != nil {
-			sink{s}.Unnamed(0) // rows may have changed or gone between the sessions
+			sink{s, &sh.changes}.Unnamed(0) // rows may have changed or gone between the sessions
 		}
 		current.filled.Store(true)
 		s.unready.Add(-1)
-		s.opts.Logger.Info("follow: scanned", "table", sh.table.String(), "rows", rows, "took", time.Since(began))
+		s.opts.Logger.Info("follow: scanned", "table", sh.table.String(), "rows", rows, "took", scan)
 		<-current.life.Done()
 		s.unready.Add(1)
 	}
@@ -96,32 +100,30 @@ func (sh *shard) follow() error {
 	current.calls.Lock()
 	defer current.calls.Unlock()
 	log.Close()
-	return context.Cause(current.life)
+	return scan, context.Cause(current.life)
 }
 
 // scan adds the rows that the stream will not bring. Those are visible once the session has settled.
 // Its own failure leaves the session running.
-func (s *Set) scan(current *session) (rows uint64, err error) {
+func (s *Set) scan(current *session) (rows uint64, took time.Duration, err error) {
 	if err := current.do(changelog.Session.Settle); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	began := time.Now()
-	if ended := current.do(func(log changelog.Session, ctx context.Context) error {
+	ended := current.do(func(log changelog.Session, ctx context.Context) error {
 		err = log.Scan(ctx, func(keys ...string) error {
 			rows += uint64(len(keys))
 			s.spell(keys, s.store)
 			return nil
 		})
 		return nil
-	}); ended != nil {
-		return 0, ended
+	})
+	took = time.Since(began)
+	s.counters.scanTime.Store(int64(took))
+	if err = cmp.Or(ended, err); err == nil {
+		s.counters.scans.Add(1)
 	}
-	s.counters.scanTime.Store(int64(time.Since(began)))
-	if err != nil {
-		return 0, fmt.Errorf("scanning: %w", err)
-	}
-	s.counters.scans.Add(1)
-	return rows, nil
+	return rows, took, err
 }
 
 // ready is the shard's session, if the filter has all rows but those that its stream will bring.

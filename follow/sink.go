@@ -2,16 +2,20 @@ package follow
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // sink applies a stream's changes to a Set.
-type sink struct{ *Set }
+type sink struct {
+	*Set
+	changes *atomic.Uint64 // its shard's
+}
 
 func (s sink) Written(key string) {
-	s.counters.changes.Add(1)
+	s.changes.Add(1)
 	s.spell([]string{key}, func(batch *spell.Batch) {
 		s.store(batch)
 		s.marks.change(batch.Digests)
@@ -19,7 +23,7 @@ func (s sink) Written(key string) {
 }
 
 func (s sink) Deleted(key string) {
-	s.counters.changes.Add(1)
+	s.changes.Add(1)
 	if batch, err := s.speller.Spell(spell.ToStore, []string{key}); err == nil {
 		s.bits.lost(1)
 		s.marks.change(batch.Digests)
@@ -28,13 +32,13 @@ func (s sink) Deleted(key string) {
 }
 
 func (s sink) Unnamed(deleted uint64) {
-	s.counters.changes.Add(deleted)
+	s.changes.Add(deleted)
 	s.bits.lost(deleted)
 	s.marks.changeAll()
 }
 
 func (s sink) Truncated() {
-	s.counters.changes.Add(1)
+	s.changes.Add(1)
 	s.bits.lost(s.bits.current.Load().held.Load() / uint64(len(s.shards)))
 	s.marks.changeAll()
 }

@@ -34,7 +34,7 @@ const (
 )
 
 type counters struct {
-	barriers, scans, changes, invalidKeys atomic.Uint64
+	barriers, scans, invalidKeys atomic.Uint64
 
 	scanTime      atomic.Int64
 	invalidLogged atomic.Bool
@@ -46,7 +46,10 @@ func (s *Set) Stats() Stats {
 	c, b := &s.counters, &s.barriers
 	stats := Stats{
 		State: s.state(), Lag: time.Duration(b.took.Load()),
-		Barriers: c.barriers.Load(), Scans: c.scans.Load(), Changes: c.changes.Load(), InvalidKeys: c.invalidKeys.Load(),
+		Barriers: c.barriers.Load(), Scans: c.scans.Load(), InvalidKeys: c.invalidKeys.Load(),
+	}
+	for _, shard := range s.shards {
+		stats.Changes += shard.changes.Load()
 	}
 	if stats.State != Ready {
 		stats.Lag = b.now() - time.Duration(b.caughtUp.Load())

@@ -10,7 +10,7 @@ import (
 const flushAfter = 2 * time.Millisecond
 
 // Only flushed log is streamed, and under synchronous_commit=off that comes up to 600 ms after the
-// commit. Any user can force it, by committing a message that no table and no subscriber sees.
+// commit. Any user can force it, by committing a logical message, which touches no table.
 const flush = "SELECT pg_logical_emit_message(true, 'bloomgate', '') WHERE pg_current_wal_flush_lsn() < $1::text::pg_lsn"
 
 func (ss *session) Barrier(ctx context.Context) error {
@@ -57,7 +57,7 @@ type catalog struct {
 	// changed; and if a partition is attached, emptied or made unlogged for a while. A row's xmin
 	// shows even a change that has been undone.
 	keys string
-	// storage changes if the table is emptied or rewritten, which may change other columns.
+	// storage changes if the table is emptied or rewritten, or any column is, which may change cached rows.
 	storage string
 }
 
@@ -66,8 +66,10 @@ const readCatalog = family + `
 		(SELECT string_agg(concat_ws(':', oid, attached, CASE WHEN attached IS NOT NULL THEN
 			(SELECT concat(relfilenode, relreplident) FROM pg_class c WHERE c.oid = family.oid) END), ',' ORDER BY oid) FROM family),
 		(SELECT concat('/', attnum, ':', xmin) FROM pg_attribute WHERE attrelid = $2 AND attname = $3),
-		(SELECT concat('/', p.xmin, ':', r.xmin) FROM pg_publication p JOIN pg_publication_rel r ON prpubid = p.oid WHERE pubname = $4 AND prrelid = $2)),
-		concat((SELECT relfilenode FROM pg_class WHERE oid = $2))`
+		(SELECT string_agg(concat('/', xmin), '') FROM pg_inherits WHERE inhrelid = $2),
+		(SELECT string_agg(concat('/', p.xmin, ':', r.xmin), '' ORDER BY r.oid)
+			FROM pg_publication p JOIN pg_publication_rel r ON prpubid = p.oid WHERE pubname = $4)),
+		concat((SELECT relfilenode FROM pg_class WHERE oid = $2), '/', (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = $2 AND attnum > 0))`
 
 var errAltered = errors.New("the table, a partition or the publication was altered, so rows may have come that are not in the log")
 

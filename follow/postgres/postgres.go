@@ -73,9 +73,12 @@ func (s source) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	ss := &session{config: config, control: control, advanced: make(chan struct{}, 1)}
-	if err := checkServer(ctx, control); err != nil {
+	if ss.version, err = checkServer(ctx, control); err != nil {
 		ss.Close()
 		return nil, err
+	}
+	if ss.version >= 17_0000 {
+		config.RuntimeParams["transaction_timeout"] = "0"
 	}
 	replication := config.Config.Copy()
 	replication.RuntimeParams["replication"] = "database"

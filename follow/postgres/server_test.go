@@ -3,15 +3,18 @@ package postgres_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/follow"
 	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 	"github.com/bloomgate/bloomgate/normalize"
@@ -81,6 +84,28 @@ func TestAPromotedReplicaIsScannedAgain(t *testing.T) {
 	replica.Run("INSERT INTO users VALUES (3)")
 	followtest.Has(t, set, "3")
 	followtest.Lacks(t, set, "4")
+}
+
+func TestALoadBalancerIsRefused(t *testing.T) {
+	t.Parallel()
+	var hosts []string
+	var d *followtest.Database
+	for range 2 {
+		d = followtest.New(t, kindOf(testenv.Postgres(t)), usersTable)
+		u, _ := url.Parse(d.URL)
+		hosts = append(hosts, u.Host)
+	}
+	var turn atomic.Int64
+	balanced := d.Proxy(func() string { return hosts[turn.Add(1)%2] })
+	set, err := follow.New(t.Context(), bloomgate.Config{Rate: 0.01}, followtest.Quiet, d.Table(balanced, "users", "id"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer set.Close()
+	testenv.Eventually(t, "a session to end", func() bool { return set.Stats().LastError != nil || set.Stats().Scans > 0 })
+	if stats := set.Stats(); !strings.Contains(fmt.Sprint(stats.LastError), "more than one server") {
+		t.Errorf("the stats are %+v", stats)
+	}
 }
 
 func TestTheServersSettings(t *testing.T) {

@@ -21,10 +21,11 @@ import (
 
 // session reads the log through a temporary slot, which the server drops when the connection ends.
 type session struct {
-	config *pgx.ConnConfig
-	table  table
-	sink   changelog.Sink
-	slot   string
+	config  *pgx.ConnConfig
+	version int
+	table   table
+	sink    changelog.Sink
+	slot    string
 
 	stream   *pgconn.PgConn
 	received atomic.Uint64 // the sink has every commit before this position
@@ -64,7 +65,11 @@ func (ss *session) inspect(ctx context.Context, s source) (err error) {
 		return err
 	}
 	if _, err := ss.control.Exec(ctx, flush, "0/0"); code(err) == insufficientPrivilege {
-		return fmt.Errorf("%w; run GRANT EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, text) TO %s", err, user(ss.control))
+		arguments := "boolean, text, text"
+		if ss.version >= 17_0000 {
+			arguments += ", boolean"
+		}
+		return fmt.Errorf("%w; run GRANT EXECUTE ON FUNCTION pg_logical_emit_message(%s) TO %s", err, arguments, user(ss.control))
 	} else if err != nil {
 		return err
 	}

@@ -13,28 +13,27 @@ import (
 var errAnyStandby = errors.New("synchronous_standby_names has a *, which would count the follower as a synchronous replica; " +
 	"name the replicas instead: ALTER SYSTEM SET synchronous_standby_names = 'FIRST 1 (replica1, replica2)'; SELECT pg_reload_conf()")
 
-func checkServer(ctx context.Context, conn *pgx.Conn) error {
+func checkServer(ctx context.Context, conn *pgx.Conn) (version int, err error) {
 	var (
-		version, slots, used int
-		level, standbys      string
+		slots, used     int
+		level, standbys string
 	)
-	err := conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int, current_setting('wal_level'),
+	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int, current_setting('wal_level'),
 		current_setting('synchronous_standby_names'), current_setting('max_replication_slots')::int,
 		(SELECT count(*) FROM pg_replication_slots)`).Scan(&version, &level, &standbys, &slots, &used)
 	switch {
 	case err != nil:
-		return err
 	case version < 13_0000:
-		return errors.New("following needs PostgreSQL 13 or later")
+		err = errors.New("following needs PostgreSQL 13 or later")
 	case level != "logical":
-		return fmt.Errorf("wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart the server", level)
+		err = fmt.Errorf("wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart the server", level)
 	case strings.Contains(standbys, "*"):
-		return errAnyStandby
+		err = errAnyStandby
 	case used >= slots:
-		return fmt.Errorf("all %d replication slots are taken, and each followed table needs one in each process; "+
+		err = fmt.Errorf("all %d replication slots are taken, and each followed table needs one in each process; "+
 			"run ALTER SYSTEM SET max_replication_slots = %d, and restart the server", slots, slots+10)
 	}
-	return nil
+	return version, err
 }
 
 func explainReplication(err error, user string) error {
@@ -60,9 +59,10 @@ func (t table) query() string { return "SELECT " + t.column + " FROM " + t.name 
 // A name is taken as it is written if there is such a thing, and otherwise as SQL reads it.
 const findTable = `
 	SELECT c.oid, format('%I.%I', nspname, relname), relkind = 'p',
-		left(concat_ws('_', 'bloomgate', nullif(nspname, 'public'), relname), 63)::name::text,
+		CASE WHEN octet_length(publication) <= 63 THEN publication ELSE 'bloomgate_' || left(encode(sha256(convert_to(publication, 'UTF8')), 'hex'), 32) END,
 		ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
-	FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+	FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,
+		concat_ws('_', 'bloomgate', nullif(nspname, 'public'), relname) AS publication
 	WHERE c.oid = coalesce(to_regclass(quote_ident($1)), CASE WHEN to_regclass(quote_ident($1)) IS NULL THEN to_regclass($1) END)`
 
 const describeColumn = `
@@ -164,11 +164,14 @@ func checkFamily(ctx context.Context, conn *pgx.Conn, t table) error {
 	return err
 }
 
-// Column lists and row filters came with PostgreSQL 15, so they are asked for by name.
+// Column lists and row filters came with PostgreSQL 15, so they are asked for by name. A partition
+// whose parent is in the same publication is logged under the parent's name.
 const describePublication = `
 	SELECT r.oid IS NOT NULL, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot AND NOT puballtables
 		AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL
-	FROM pg_publication p LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = $2 WHERE pubname = $1`
+		AND NOT EXISTS (SELECT FROM pg_publication_tables t WHERE t.pubname = $1 AND format('%I.%I', schemaname, tablename)::regclass IN
+			(SELECT relid FROM pg_partition_ancestors($2::oid) WHERE relid <> $2::oid))
+	FROM pg_publication p LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = $2::oid WHERE pubname = $1`
 
 // publish makes the table's publication, if the user may.
 func publish(ctx context.Context, conn *pgx.Conn, t table) error {

@@ -94,6 +94,20 @@ func partialPublications(t *testing.T, kind followtest.Kind) {
 		d.Follow(normalize.ID, "users", "id").Close()
 		d.Run("DROP PUBLICATION bloomgate_users")
 	}
+
+	// Cut to the length of a name, these two would share a publication, which has all rows as the parent's.
+	parent := strings.Repeat("n", 56)
+	d.Run("CREATE TABLE "+parent+" (id int PRIMARY KEY) PARTITION BY RANGE (id)", "CREATE TABLE "+parent+"_p1 PARTITION OF "+parent+" DEFAULT")
+	whole, part := d.Follow("", parent, "id"), d.Follow("", parent+"_p1", "id")
+	d.Run("INSERT INTO " + parent + " VALUES (7)")
+	followtest.Has(t, whole, "7")
+	followtest.Has(t, part, "7")
+
+	d.Run("CREATE TABLE top (id int PRIMARY KEY) PARTITION BY RANGE (id)", "CREATE TABLE leaf PARTITION OF top DEFAULT")
+	leaf := d.Follow("", "leaf", "id")
+	d.Run("ALTER PUBLICATION bloomgate_leaf ADD TABLE top", "INSERT INTO top VALUES (7)")
+	d.Run(remedy(d.Refused("", "leaf", "id", "leaves changes out")))
+	followtest.Has(t, leaf, "7")
 }
 
 func oddNames(t *testing.T, kind followtest.Kind) {

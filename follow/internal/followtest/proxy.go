@@ -2,16 +2,18 @@ package followtest
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net"
 	"net/url"
+	"sync/atomic"
 )
 
-// frozenKey stalls a connection that brings it from the server, which the stream is first to do.
+// frozenKey stalls the first connection that brings it from the server, which is the stream.
 const frozenKey = "a-frozen-key"
 
-// stallingProxy gives a URL of the database. A connection that stalls there is cut when cut is closed.
-func (d *Database) stallingProxy(cut <-chan struct{}) string {
+// Proxy gives a URL whose connections each go to the host that upstream names, or to the database's if that is nil.
+func (d *Database) Proxy(upstream func() string) string {
 	d.t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -19,10 +21,13 @@ func (d *Database) stallingProxy(cut <-chan struct{}) string {
 	}
 	d.t.Cleanup(func() { _ = listener.Close() })
 	u, _ := url.Parse(d.URL)
-	upstream := u.Host
+	host, stalled := u.Host, new(atomic.Bool)
+	if upstream == nil {
+		upstream = func() string { return host }
+	}
 	relay := func(client net.Conn) {
 		defer func() { _ = client.Close() }()
-		server, err := net.Dial("tcp", upstream)
+		server, err := net.Dial("tcp", upstream())
 		if err != nil {
 			return
 		}
@@ -31,7 +36,7 @@ func (d *Database) stallingProxy(cut <-chan struct{}) string {
 			_, _ = io.Copy(server, client)
 			_ = server.Close()
 		}()
-		_, _ = io.Copy(stallingWriter{client, cut}, server)
+		_, _ = io.Copy(stallingWriter{client, stalled, d.t.Context()}, server)
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -43,18 +48,14 @@ func (d *Database) stallingProxy(cut <-chan struct{}) string {
 }
 
 type stallingWriter struct {
-	to  io.Writer
-	cut <-chan struct{}
+	to      io.Writer
+	stalled *atomic.Bool
+	test    context.Context
 }
 
 func (w stallingWriter) Write(data []byte) (int, error) {
-	select {
-	case <-w.cut:
-	default:
-		if bytes.Contains(data, []byte(frozenKey)) {
-			<-w.cut
-			return 0, io.ErrClosedPipe
-		}
+	if bytes.Contains(data, []byte(frozenKey)) && !w.stalled.Swap(true) {
+		<-w.test.Done()
 	}
 	return w.to.Write(data)
 }

@@ -220,6 +220,18 @@ func columnsChange(t *testing.T, kind Kind) {
 	Has(t, set, "100", "200", "300")
 	d.Run("INSERT INTO things VALUES (4, 40, 400, 4000)")
 	Has(t, set, "400")
+
+	g := d.Guard(set, "SELECT more FROM things WHERE code = KEY")
+	g.Caches("400", "4000")
+	d.Run("ALTER TABLE things DROP COLUMN more", "ALTER TABLE things RENAME COLUMN former TO more")
+	g.Caches("400", "40")
+	loads := g.Stats().Loads
+	if err := set.Rebuild(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if g.Gives("400", "40"); g.Stats().Loads == loads {
+		t.Error("a rebuild left the row in the cache")
+	}
 }
 
 func tableIsReplaced(t *testing.T, kind Kind) {
@@ -322,18 +334,21 @@ func blocklistFollows(t *testing.T, kind Kind) {
 
 func streamStalls(t *testing.T, kind Kind) {
 	d := users(t, kind, "INSERT INTO users (id, name, note) VALUES (1, 'Ada', 'old')")
-	cut := make(chan struct{})
-	heal := sync.OnceFunc(func() { close(cut) })
-	defer heal()
 	opts := Quiet
 	opts.MaxWait = 200 * time.Millisecond
-	set := Start(t, "", opts, d.Table(d.stallingProxy(cut), "users", "name"))
+	set := Start(t, "", opts, d.Table(d.Proxy(nil), "users", "name"))
+	opts.MaxStaleness = 300 * time.Millisecond
+	lax := Start(t, "", opts, d.Table(d.Proxy(nil), "users", "name"))
 	g := d.Guard(set, "SELECT note FROM users WHERE name = KEY")
 	g.Caches("Ada", "old")
 	d.Run("INSERT INTO users (id, name, note) VALUES (2, '"+frozenKey+"', 'cold')", "UPDATE users SET note = 'new' WHERE id = 1")
 
 	if maybe, err := set.Has(t.Context(), frozenKey); !errors.Is(err, bloomgate.ErrNotReady) {
 		t.Errorf("the Set gives %v, %v", maybe, err)
+	}
+	time.Sleep(opts.MaxStaleness)
+	if maybe, err := lax.Has(t.Context(), frozenKey); !errors.Is(err, bloomgate.ErrNotReady) {
+		t.Errorf("past its staleness the Set gives %v, %v", maybe, err)
 	}
 	if note, err := g.Get(t.Context(), frozenKey); note != "cold" {
 		t.Errorf("the guard gives %q, %v", note, err)
@@ -342,10 +357,9 @@ func streamStalls(t *testing.T, kind Kind) {
 		note, _ := g.Get(t.Context(), "Ada")
 		return note == "new" && set.Stats().State == follow.Stalled
 	})
-	heal()
-	Has(t, set, frozenKey)
+	Has(t, set, frozenKey) // once the Set has given the stream up
 	g.Caches("Ada", "new")
-	if stats := set.Stats(); stats.Scans < 2 || stats.LastError == nil {
+	if stats := set.Stats(); stats.Scans < 2 || !strings.Contains(fmt.Sprint(stats.LastError), "stalled") {
 		t.Errorf("the stats are %+v", stats)
 	}
 }
