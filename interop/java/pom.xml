@@ -64,16 +64,5 @@
         </dependency>
       </dependencies>
     </profile>
-
-    <profile>
-      <id>jedis</id>
-      <dependencies>
-        <dependency>
-          <groupId>redis.clients</groupId>
-          <artifactId>jedis</artifactId>
-          <version>8.0.2</version>
-        </dependency>
-      </dependencies>
-    </profile>
   </profiles>
 </project>

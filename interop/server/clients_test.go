@@ -92,6 +92,9 @@ func TestGoRedis(t *testing.T) {
 		if names, _ := client.Scan(ctx, 0, "*", 10).Val(); !slices.Equal(names, []string{"f"}) {
 			t.Errorf("SCAN gives %q", names)
 		}
+		if add := must(client.Command(ctx).Result())["bf.add"]; add.Arity != 3 || add.FirstKeyPos != 1 || add.ReadOnly {
+			t.Errorf("COMMAND gives %+v", add)
+		}
 	})
 }
 
@@ -111,12 +114,27 @@ func TestNodeRedis(t *testing.T) {
 	})
 }
 
-func TestJedis(t *testing.T) {
-	jars := t.TempDir()
-	run(t, exec.Command(testenv.Tool(t, "mvn"), "--quiet", "--batch-mode", "--file", "../java", "-P", "jedis",
-		"dependency:copy-dependencies", "-DoutputDirectory="+jars))
-	withAndWithoutToken(t, func(t *testing.T, host, port, token string) {
-		passes(t, exec.Command(testenv.Tool(t, "java"), "-cp", filepath.Join(jars, "*"), "clients/JedisTest.java", host, port, token))
+// jvm runs mvn or java without the optimising compiler, which a short run never gains from.
+func jvm(t *testing.T, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(testenv.Tool(t, program), args...)
+	cmd.Env = append(cmd.Environ(), "JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1 "+os.Getenv("JDK_JAVA_OPTIONS"))
+	return cmd
+}
+
+func TestJavaClients(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	run(t, jvm(t, "mvn", "--quiet", "--batch-mode", "--file", "../java", "-P", "new", "dependency:copy-dependencies", "-DoutputDirectory="+dir))
+	jars := filepath.Join(dir, "*")
+	t.Run("Jedis", func(t *testing.T) {
+		withAndWithoutToken(t, func(t *testing.T, host, port, token string) {
+			passes(t, jvm(t, "java", "-cp", jars, "clients/JedisTest.java", host, port, token))
+		})
+	})
+	t.Run("Redisson", func(t *testing.T) {
+		_, address := serve(t, "")
+		host, port, _ := net.SplitHostPort(address)
+		passes(t, jvm(t, "java", "-cp", jars, "clients/RedissonTest.java", host, port))
 	})
 }
 

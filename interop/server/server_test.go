@@ -40,13 +40,18 @@ func must[V any](v V, err error) V {
 
 // serve starts a server, with a token unless that is empty.
 func serve(t *testing.T, token string) (httpURL, respAddress string) {
-	cmd := exec.Command(binary, "serve", "--data", t.TempDir(), "--http", "127.0.0.1:0", "--resp", "127.0.0.1:0")
+	_, httpURL, respAddress = serveWith(t, token, exec.Command(binary, "serve"))
+	return httpURL, respAddress
+}
+
+func serveWith(t *testing.T, token string, cmd *exec.Cmd) (server *testenv.Process, httpURL, respAddress string) {
+	cmd.Args = append(cmd.Args, "--data", t.TempDir(), "--http", "127.0.0.1:0", "--resp", "127.0.0.1:0")
 	cmd.Env = append(cmd.Environ(), "BLOOMGATE_TOKEN="+token, "GORACE=halt_on_error=1")
 	printed := bufio.NewReader(must(cmd.StdoutPipe()))
-	testenv.StartProcess(t, cmd)
+	server = testenv.StartProcess(t, cmd)
 	lastWord := func() string {
 		words := strings.Fields(must(printed.ReadString('\n')))
 		return words[len(words)-1]
 	}
-	return lastWord(), strings.TrimPrefix(lastWord(), "redis://")
+	return server, lastWord(), strings.TrimPrefix(lastWord(), "redis://")
 }

@@ -1,5 +1,5 @@
 const assert = require("node:assert/strict");
-const { createClient } = require("redis");
+const { createClient, RESP_TYPES } = require("redis");
 
 async function main(host, port, token) {
   const client = await createClient({ url: `redis://${host}:${port}`, password: token || undefined }).connect();
@@ -18,6 +18,14 @@ async function main(host, port, token) {
   assert.equal(await client.expire("g", 3600), 1);
   assert.equal(await client.del("g"), 1);
   assert.deepEqual((await client.scan("0")).keys, ["f"]);
+
+  const binary = client.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer });
+  for (let dump = await binary.bf.scanDump("f", 0); dump.iterator !== 0; dump = await binary.bf.scanDump("f", dump.iterator)) {
+    await client.bf.loadChunk("loaded", dump.iterator, dump.chunk);
+  }
+  assert.equal(await client.bf.exists("loaded", "7"), true);
+  assert.equal((await client.moduleList())[0].name, "bf");
+  assert.equal((await client.commandInfo(["bf.add"]))[0].arity, 3);
   await client.close();
   console.log("passed");
 }

@@ -27,7 +27,15 @@ assert transaction.execute() == [True, True]
 assert client.expire("g", 3600) and client.ttl("g") > 3000
 assert client.delete("g") == 1
 assert list(client.scan_iter()) == [b"f"]
-assert client.info()["role"] == "master"
+assert client.info()["role"] == "master" and client.info()["arch_bits"] in (32, 64)
+assert client.command()["bf.exists"]["first_key_pos"] == 1 and len(client.module_list()) == 1
+assert client.rename("f", "old") and client.copy("old", "f") and client.memory_usage("f") > 0
+
+iterator, data = bloom.scandump("f", 0)
+while iterator != 0:
+    bloom.loadchunk("loaded", iterator, data)
+    iterator, data = bloom.scandump("f", iterator)
+assert bloom.mexists("loaded", "布隆", "b") == [True, False]
 
 seen = client.bf()  # client is a redis.Redis
 seen.reserve("pages", 0.001, 1_000_000)

@@ -203,10 +203,10 @@ func TestADumpMovesAFilterToAnotherServer(t *testing.T) {
 
 func TestAStalledDumpIsNeverEndedAsIfItWereWhole(t *testing.T) {
 	t.Parallel()
-	s := start(t, func(o *Options) { o.SlowTimeout = time.Second })
+	s := start(t, func(o *Options) { o.SlowTimeout = 2 * time.Second })
 	s.fill("f")
 	first := s.dial().scanDump("f", chunk{iterator: "0"})
-	time.Sleep(3 * time.Second)
+	time.Sleep(5 * time.Second)
 	s.dial().play("BF.SCANDUMP f " + first.iterator + " => -ERR this is not the next chunk")
 }
 

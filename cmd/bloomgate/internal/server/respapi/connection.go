@@ -189,6 +189,7 @@ maxmemory_policy:noeviction
 
 # Persistence
 loading:0
+rdb_bgsave_in_progress:0
 
 # Replication
 role:master
