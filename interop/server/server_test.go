@@ -1,4 +1,5 @@
-// Package server tests the bloomgate binary with real Redis clients and a real browser.
+// Package server tests the bloomgate binary with real Redis clients and a real browser, and
+// the examples in other languages and the files in deploy with their own tools.
 package server
 
 import (

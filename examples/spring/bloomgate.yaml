@@ -1,0 +1,7 @@
+filters:
+  users:
+    scheme: id
+    follow:
+      databases: ["${DATABASE_URL}"]
+      table: users
+      column: id
