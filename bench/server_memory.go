@@ -61,7 +61,7 @@ func floods() []flood {
 		{"JSON, IPv6 ranges", 24, post("ips/add", func() string { return jsonKeys(ranges(750)) }), 0},
 		{"JSON, IPv6 lookups", 24, post("ips/check", func() string { return jsonKeys(numbered(60_000, "2001:%x::1")) }), 0},
 		{"lines, short", 200, post("raw/add-lines", func() string { return strings.Repeat("a\n", 300_000) }), 0},
-		{"lines, of 15 MB", 48, post("raw/add-lines", func() string { return strings.Repeat(strings.Repeat("a", 15e6)+"\n", 2) }), 0},
+		{"lines of 15 MB, too long for keys", 48, post("raw/add-lines", func() string { return strings.Repeat(strings.Repeat("a", 15e6)+"\n", 2) }), 0},
 		{"lines, IPv6 ranges", 24, post("ips/add-lines", func() string { return joinLines(ranges(750)) }), 0},
 		{"lines, invalid and skipped", 32, post("ips/add-lines?skip_invalid=true", func() string { return strings.Repeat("a\n", 200_000) }), 0},
 		{"lines, checked by slow readers", 48, post("raw/check-lines?absent=true", func() string { return joinLines(numbered(200_000, "x%0150d")) }), stall},

@@ -114,6 +114,12 @@ func (l *Lease) Await(ctx context.Context, bytes uint64) error {
 	return err
 }
 
+// AwaitRetry reports whether work that failed with err, where it could not wait, may be tried
+// again. It first waits until the lease has grown, so the tries come to an end.
+func (l *Lease) AwaitRetry(ctx context.Context, err error) bool {
+	return errors.Is(err, ErrOverloaded) && l.Await(ctx, l.bytes+l.bytes/4+smallHolder) == nil
+}
+
 // Patient is the lease with Await for its AtLeast.
 func (l *Lease) Patient(ctx context.Context) spell.Room { return patient{l, ctx} }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -123,4 +124,23 @@ func TestAnUnreadReplyStaysLeased(t *testing.T) {
 	testenv.Eventually(t, "only the reply to be leased", func() bool { return size <= buffers.Used() && buffers.Used() < 2*size })
 	w.reply()
 	testenv.Eventually(t, "the reply's memory to come back", func() bool { return buffers.Used() == 0 })
+}
+
+func TestRangesWaitForRoom(t *testing.T) {
+	t.Parallel()
+	buffers := quota.ForRequests(384<<20, time.Hour)
+	s := startWithBuffers(t, buffers)
+	s.expect("POST /v1/filters", `{"name": "ips", "scheme": "ip"}`, 201)
+	others := buffers.Lease()
+	others.Settle(300 << 20)
+	ranges := slices.Repeat([]string{"2001::1-2001:0:ffff:ffff:ffff:ffff:ffff:fffe"}, 12)
+	body := `{"keys": ["` + strings.Join(ranges, `","`) + `"]}`
+	command := s.dial().send(encode(append([]string{"BF.MADD", "ips"}, ranges...)...))
+	request := dial(t, s.http).send(fmt.Sprintf("POST /v1/filters/ips/add HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(body), body))
+	testenv.Eventually(t, "both to take all that a small request may", func() bool { return buffers.Used() > 300<<20+7<<19 })
+	others.End()
+	request.endsWith(" 200 ")
+	if reply := command.reply(); !strings.HasPrefix(reply, "*12") {
+		t.Errorf("BF.MADD gives %q", reply)
+	}
 }

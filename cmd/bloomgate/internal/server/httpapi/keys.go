@@ -46,12 +46,17 @@ func (c *call) batch(use spell.Use, name string, run operation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := new(feed.Batch)
-	if len(keys) > 1 { // one key has a few thousand digests at most
-		b.Room = c.room.Another()
-		defer b.Room.End()
+	b := new(feed.Batch).Set(use, keys)
+	room := c.room // a small body has leased nothing, and saves an allocation
+	if room.Bytes() > 0 {
+		room = room.Another()
+		defer room.End()
 	}
-	answers, err := run(b.Set(use, keys))
+	b.Room = room
+	answers, err := run(b)
+	for room.AwaitRetry(c.ctx, err) { // its keys could not be spelled, so nothing has changed
+		answers, err = run(b)
+	}
 	if err != nil {
 		return nil, err
 	}

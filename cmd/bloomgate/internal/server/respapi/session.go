@@ -176,6 +176,10 @@ func (c *session) execute(args []string) (cmd *command, failed bool) {
 func (c *session) run(cmd *command, args []string) (failed bool) {
 	c.changes = c.changes || cmd.role == service.Writer
 	err := cmd.run(c, args[1:])
+	// If its keys could not be spelled, nothing has changed. A transaction cannot wait, as it stops all others.
+	for err != nil && !c.transaction.open && c.room.AwaitRetry(c.stop, err) {
+		err = cmd.run(c, args[1:])
+	}
 	c.batch.Keys = nil // they are in a buffer that may be let go of
 	if err != nil {
 		c.fail(message(err))
