@@ -44,7 +44,7 @@ func TestMetricsShowAThousandFiltersAndCountAll(t *testing.T) {
 		t.Errorf("%d filters are shown", shown)
 	}
 	for series, want := range map[string]float64{
-		"bloomgate_filters": 1011, "bloomgate_filters_not_ready": 1,
+		"bloomgate_ready": 1, "bloomgate_filters": 1011, "bloomgate_filters_not_ready": 1,
 		`bloomgate_filter_ready{filter="f1009"}`: 0, `bloomgate_filter_ready{filter="large"}`: 1,
 	} {
 		if got := metric(t, text, series); got != want {
@@ -89,4 +89,7 @@ func TestMetricsSampleFiltersInRedis(t *testing.T) {
 	testenv.Eventually(t, "all filters to count as not ready", func() bool {
 		return metric(t, s.expect("GET /metrics", "", 200), "bloomgate_filters_not_ready") == float64(len(filters))
 	})
+	if ready := metric(t, s.expect("GET /metrics", "", 200), "bloomgate_ready"); ready != 0 {
+		t.Errorf("without Redis, bloomgate_ready is %v", ready)
+	}
 }

@@ -26,6 +26,7 @@ const (
 )
 
 var (
+	canStore    = describe("ready", "1 if the server can store changes, as /readyz says.")
 	memoryUsed  = describe("memory_bytes", "Memory that filters take.")
 	memoryLimit = describe("memory_limit_bytes", "The most memory that filters may take.")
 	allFilters  = describe("filters", "Filters, with or without series of their own.")
@@ -63,10 +64,14 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(memoryUsed, prometheus.GaugeValue, float64(c.filters.Memory.Used()))
 	out <- prometheus.MustNewConstMetric(memoryLimit, prometheus.GaugeValue, float64(c.filters.Memory.Limit))
-	if done := c.start(); done != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
+	defer cancel()
+	done := c.start()
+	out <- prometheus.MustNewConstMetric(canStore, prometheus.GaugeValue, float64(block.One(c.filters.Ready(ctx) == nil)))
+	if done != nil {
 		select {
 		case <-done:
-		case <-time.After(scrapeWait):
+		case <-ctx.Done():
 		}
 	}
 	c.mu.Lock()
