@@ -14,17 +14,26 @@ import (
 func TestRedisScripts(t *testing.T) {
 	t.Parallel()
 	for name, address := range map[string]func(t *testing.T) (server, options string){
-		"standalone": func(t *testing.T) (string, string) { return testenv.Valkey.Start(t).URL("3"), "" },
-		"cluster":    func(t *testing.T) (string, string) { return "redis://" + testenv.Redis8.Cluster(t).Addrs[0], "" },
+		"standalone": func(t *testing.T) (string, string) {
+			s := testenv.Valkey.Start(t)
+			testenv.WantNoDenials(t, s)
+			return s.Addr + "/3", ""
+		},
+		"cluster": func(t *testing.T) (string, string) {
+			c := testenv.Redis8.Cluster(t)
+			testenv.WantNoDenials(t, c.Nodes...)
+			return c.Addrs[0], ""
+		},
 		"sentinel": func(t *testing.T) (string, string) {
 			s := testenv.Redis7.Sentinel(t)
-			return "redis://" + s.Sentinel.Addr, "?wait=1&master=" + s.MasterName
+			testenv.WantNoDenials(t, s.Primary)
+			return s.Sentinel.Addr, "?wait=1&master=" + s.MasterName
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, options := address(t)
-			runScripts(t, "testdata/redis", map[string]string{"REDIS": server, "OPTIONS": options})
+			runScripts(t, "testdata/redis", map[string]string{"REDIS": "redis://" + testenv.RedisLogin + server, "OPTIONS": options})
 		})
 	}
 }

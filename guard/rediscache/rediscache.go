@@ -1,5 +1,7 @@
 // Package rediscache is a cache in Redis, Valkey or a cluster, for the guards of several processes.
 // A write through any of them is seen by all, even if the writer dies halfway.
+//
+// It needs Redis's replication ID. On a server that gives none it caches nothing, and the guard logs why.
 package rediscache
 
 import (
@@ -50,7 +52,10 @@ func (s *store[V]) Get(ctx context.Context, entries []*cache.Entry[V], lease tim
 		calls[i] = call{s.prefix + e.Slot, []any{e.Asked, nonce, milliseconds(lease)}}
 	}
 	replies, err := run(ctx, s.client, getScript, calls)
-	if err != nil {
+	if redis.HasErrorPrefix(err, "NOIDENTITY") {
+		return fmt.Errorf("rediscache: nothing is cached, since INFO gives a script no replication ID, as on some hosted servers and proxies, "+
+			"and a failover could bring back old values unnoticed; allow INFO, or use a Redis that gives the ID: %w", err)
+	} else if err != nil {
 		return err
 	}
 	for i, e := range entries {

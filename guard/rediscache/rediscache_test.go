@@ -27,7 +27,7 @@ import (
 type user struct{ Name string }
 
 func connect(t *testing.T, addrs ...string) redis.UniversalClient {
-	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: addrs})
+	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: addrs, Username: testenv.RedisUser, Password: testenv.RedisPassword})
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -247,6 +247,22 @@ func TestValueThatJSONWouldChangeIsNotCached(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if _, cached, log := readTwice(t, client, row); !cached {
 				t.Errorf("it was not cached: %s", log)
+			}
+		})
+	}
+}
+
+func TestAServerWithoutAReplicationIDIsNamed(t *testing.T) {
+	servers := map[string]*testenv.RedisServer{"INFO is denied": testenv.Redis(t)}
+	servers["INFO is denied"].Do("ACL", "SETUSER", testenv.RedisUser, "-info")
+	for name, options := range testenv.NoReplicationID {
+		servers[name] = testenv.Redis(t, options...)
+	}
+	for name, server := range servers {
+		t.Run(name, func(t *testing.T) {
+			row, cached, log := readTwice(t, connect(t, server.Addr), user{"Ada"})
+			if row.Name != "Ada" || cached || !strings.Contains(log, "no replication ID, as on some hosted servers and proxies") {
+				t.Errorf("got %v, cached: %v, and the log %q", row, cached, log)
 			}
 		})
 	}

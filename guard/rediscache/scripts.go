@@ -21,7 +21,9 @@ import (
 var getScript = redis.NewScript(`
 local key, value, ticket, held, history = unpack(redis.call('HMGET', KEYS[1], 'key', 'value', 'ticket', 'held', 'history'))
 if held then return {} end
-local now = redis.call('INFO', 'replication'):match('master_replid:(%x+)')
+local info = redis.pcall('INFO', 'replication')
+local now = type(info) == 'string' and info:match('master_replid:(%x+)')
+if not now then return redis.error_reply('NOIDENTITY ' .. (info.err or 'INFO has no master_replid')) end
 if history and history ~= now then
 	redis.call('DEL', KEYS[1])
 	key, ticket = false, false

@@ -246,12 +246,10 @@ func TestWithConsentALostFilterIsNotFound(t *testing.T) {
 	}
 }
 
-// docs/redis.md names these permissions.
 func TestTheDocumentedPermissionsSuffice(t *testing.T) {
 	s := newSite(t, keeping)
-	s.redis.Do("ACL", "SETUSER", "app", "on", ">secret", "~bloomgate:*",
-		"+@connection", "+@string", "+@hash", "+@keyspace", "+bitfield", "+eval", "+info", "+time")
-	s.client = redis.NewClient(&redis.Options{Addr: s.redis.Addr, Username: "app", Password: "secret"})
+	testenv.WantNoDenials(t, s.redis)
+	s.client = redis.NewClient(&redis.Options{Addr: s.redis.Addr, Username: testenv.RedisUser, Password: testenv.RedisPassword})
 	defer s.client.Close()
 	f := s.open(keeping)
 	s.flush()
@@ -262,9 +260,6 @@ func TestTheDocumentedPermissionsSuffice(t *testing.T) {
 	createEmpty(t, s.client, "")
 	s.fresh(f)
 	s.drop()
-	if denied := s.redis.Do("ACL", "LOG"); denied != "" {
-		t.Errorf("Redis refused %q", denied)
-	}
 }
 
 func TestKeepLostOnACluster(t *testing.T) {

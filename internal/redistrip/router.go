@@ -115,8 +115,8 @@ type Node struct {
 }
 
 // ErrNoIdentity means that a server does not say who it is.
-var ErrNoIdentity = errors.New("INFO gives no replication ID, so a restart or failover would go unnoticed; " +
-	"allow the INFO command, or accept rollbacks (AllowRollback, or ?rollback=allow in an address)")
+var ErrNoIdentity = errors.New("INFO gives no replication ID, as on some hosted servers and proxies, so a restart or failover would go unnoticed; " +
+	"connect to Redis itself and allow INFO, or accept rollbacks (AllowRollback, or ?rollback=allow in an address)")
 
 // Census asks every primary who it is.
 func (r *Router) Census(ctx context.Context) ([]Node, error) {
@@ -137,7 +137,7 @@ func nodeOf(info *redis.StringCmd) (Node, error) {
 	text, err := info.Result()
 	history := field(text, "master_replid")
 	switch {
-	case redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command"):
+	case isReply(err) && !Unreachable(err) && !redis.IsAuthError(err): // each proxy refuses in its own words
 		return Node{}, fmt.Errorf("%w: %w", ErrNoIdentity, err)
 	case err != nil:
 		return Node{}, err

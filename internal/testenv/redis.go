@@ -63,7 +63,7 @@ var baseOptions = []string{"--save", "", "--enable-debug-command", "local", "--r
 // Start starts an empty server, which saves only when told to.
 func (f RedisFlavor) Start(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
-	return f.start(t, func(string) []string { return slices.Concat(baseOptions, options) })
+	return f.start(t, func(string) []string { return slices.Concat(baseOptions, manualUser(t), options) })
 }
 
 func (f RedisFlavor) start(t testing.TB, options func(dir string) []string) *RedisServer {

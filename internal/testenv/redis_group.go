@@ -40,7 +40,7 @@ func (f RedisFlavor) Cluster(t testing.TB, options ...string) *RedisCluster {
 func (f RedisFlavor) ClusterNode(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
 	return f.start(t, func(string) []string {
-		return slices.Concat(baseOptions, []string{"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t))}, options)
+		return slices.Concat(baseOptions, manualUser(t), []string{"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t))}, options)
 	})
 }
 

@@ -30,7 +30,7 @@ const annsKey = "bloomgate-feed:news:ann"
 var articles = feedtest.Articles
 
 func connect(t *testing.T, addrs ...string) redis.UniversalClient {
-	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: addrs, ReadTimeout: time.Minute})
+	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: addrs, Username: testenv.RedisUser, Password: testenv.RedisPassword, ReadTimeout: time.Minute})
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -149,7 +149,7 @@ func TestAReaderOf3000ArticlesIsUnder12KB(t *testing.T) {
 				t.Logf("10 articles: %s bytes", server.Do("MEMORY", "USAGE", annsKey))
 			}
 		}
-		bytes, err := client.MemoryUsage(t.Context(), annsKey).Result()
+		bytes, err := strconv.Atoi(server.Do("MEMORY", "USAGE", annsKey))
 		feedtest.Check(t, err)
 		t.Logf("3,000 articles: %d bytes", bytes)
 		if keys := server.Do("DBSIZE"); bytes >= 12_000 || keys != "2" { // with the feed's marker

@@ -24,7 +24,7 @@ func inBothStores(t *testing.T, test func(*testing.T, *running)) {
 }
 
 func on(redis *testenv.RedisServer) func(*Options) {
-	return func(o *Options) { o.Redis = "redis://" + redis.Addr }
+	return func(o *Options) { o.Redis = "redis://" + testenv.RedisLogin + redis.Addr }
 }
 
 func TestEveryOperationIsAsDescribed(t *testing.T) {
