@@ -20,7 +20,7 @@ const (
 	// requestBytes is what requests and replies share, beyond the small buffers of each connection.
 	requestBytes = 384 << 20
 	// heapBytes adds those buffers and some garbage. The rest is the program, and the collector's lag.
-	heapBytes = 448 << 20
+	heapBytes = 432 << 20
 )
 
 // NewBuffers is a Policy's Buffers, for which a request waits at most patience.
