@@ -75,32 +75,68 @@ func TestFrameInterleavesAndJudgesMedians(t *testing.T) {
 
 func TestGoLibrariesAreComparedAtOneRate(t *testing.T) {
 	r, _ := testRun(t)
-	for _, library := range []string{"bloomgate", "bloomgate-counting", "bits-and-blooms", "parquet-go", "boomfilters"} {
-		all, err := r.measure(r.goLibrary(library, library, workload{keys: 100_000, sample: 50_000}))
+	w := workload{rate: 0.01, keys: 100_000, sample: 24_000, stock: 96_000, shapes: allShapes}
+	for _, library := range []string{"fixed", "counting", "set", "guava", "bits-and-blooms", "parquet-go", "boomfilters"} {
+		all, err := r.measure(r.goLibrary(library, library, w))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if rate := all.median(library, measuredRate); !(math.Abs(rate-1) < 0.2) {
-			t.Errorf("%s: the measured rate is %v%%, want about 1%%", library, rate)
+		for _, shape := range w.shapes {
+			if rate := all.of(shape).median(library, measuredRate); !(math.Abs(rate-1) < 0.25) {
+				t.Errorf("%s, %s: the measured rate is %v%%, want about 1%%", library, shape, rate)
+			}
+		}
+	}
+}
+
+func TestKeysAreDistinctAndOfMixedLengths(t *testing.T) {
+	const keys = 100_000
+	r, _ := testRun(t)
+	for shape, want := range map[string][2]int{integers: {8, 8}, "id": {7, 12}, "uuid": {36, 36}, "url": {30, 200}, "email": {}} {
+		path, err := r.keyFile(shape, keys)
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen, least, most := map[string]bool{}, 255, 0
+		for rest, _ := os.ReadFile(path); len(rest) > 0; {
+			lengths := rest[:batchKeys]
+			rest = rest[batchKeys:]
+			for _, n := range lengths {
+				seen[string(rest[:n])], rest = true, rest[n:]
+				least, most = min(least, int(n)), max(most, int(n))
+			}
+		}
+		if len(seen) != keys || want != [2]int{} && want != [2]int{least, most} {
+			t.Errorf("%s: %d distinct keys of %d to %d bytes, want %d of %v", shape, len(seen), least, most, keys, want)
+		}
+	}
+}
+
+func TestEachFastPathCanBeSwitchedOff(t *testing.T) {
+	for _, path := range fastPaths {
+		if _, err := path.overlay(t.TempDir()); err != nil {
+			t.Error(err)
+		}
+		path.old = "text that is gone"
+		if _, err := path.overlay(t.TempDir()); err == nil {
+			t.Errorf("%s: no error for text that is gone", path.name)
 		}
 	}
 }
 
 func TestSuitesRunAtTinySizes(t *testing.T) {
 	for suite, rows := range map[string][]string{
-		"filter":   {"bloomgate", "parquet-go", "bits-and-blooms"},
-		"threads":  {"bloomgate, two threads"},
-		"counting": {"bloomgate Counting", "BoomFilters"},
-		"dedup":    {"bloomgate dedup", "bloomgate dedup, from a pipe", "sort -u", "awk"},
-		"build":    {"bloomgate build --scheme phone"},
-		"billion":  {"bloomgate check, one key"},
-		"guava":    {"bloomgate compat/guava"},
-		"follow":   {followOurs, followPeer},
-		"guard":    {guardOurs},
-		"redis":    {"bloomgate, mirrored"},
-		"rebuild":  {"bloomgate build, in Redis"},
-		"server":   {"bloomgate serve", "Redis's sets"},
-		"restart":  {"bloomgate, 10 filters of 1,000 keys"},
+		"filter":  {ourFilter, "parquet-go", "bits-and-blooms", "BoomFilters", ourStrict, ourGrowable, ourWindow, ourGrown, ourCounting, ourSet, twoThreads},
+		"dedup":   {"bloomgate dedup", "bloomgate dedup, from a pipe", "sort -u", "awk"},
+		"build":   {"bloomgate build --scheme phone"},
+		"billion": {"bloomgate check, one key"},
+		"guava":   {"bloomgate compat/guava"},
+		"follow":  {followOurs, followPeer},
+		"guard":   {guardOurs},
+		"redis":   {"bloomgate, mirrored"},
+		"rebuild": {"bloomgate build, in Redis"},
+		"server":  {"bloomgate serve", "Redis's sets"},
+		"restart": {"bloomgate, 10 filters of 1,000 keys"},
 	} {
 		t.Run(suite, func(t *testing.T) {
 			testenv.Tool(t, "time")
@@ -118,25 +154,29 @@ func TestSuitesRunAtTinySizes(t *testing.T) {
 	}
 }
 
-func TestChartHasABarForEachLibrary(t *testing.T) {
-	timed := func(name string, ns float64) result { return result{name, map[string][]float64{batchLookup: {ns}}} }
+func TestChartShowsTheWorstShapeBesideTheBest(t *testing.T) {
+	timed := func(name string, id, url float64) result {
+		return result{name, map[string][]float64{"id/" + batchLookup: {id}, "url/" + batchLookup: {url}, "id/" + batchAdd: {url}, "url/" + batchAdd: {id}}}
+	}
 	path := filepath.Join(t.TempDir(), "chart.svg")
-	if err := writeChart(path, workload{keys: 1000}, results{timed("A & B", 40), timed("bloomgate", 10), timed(floorName, 5)}); err != nil {
+	leads := leadsOver(results{timed(ourFilter, 10, 20), timed("A & B", 400, 10), timed(floorName, 5, 5)}, []string{"id", "url"})
+	if err := writeChart(path, workload{keys: 1000}, leads); err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)
 	var svg struct {
-		Bars []struct {
+		Rows []struct {
 			Texts []string `xml:"text"`
-			Rect  struct {
-				Width int `xml:"width,attr"`
-			} `xml:"rect"`
-		} `xml:"g"`
+			Dots  []struct {
+				X int `xml:"cx,attr"`
+			} `xml:"circle"`
+		} `xml:"g>g"`
 	}
 	if err := xml.Unmarshal(text, &svg); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(svg.Bars), "[{[bloomgate 100.0] {440}} {[A & B 25.0] {110}}]"; got != want {
-		t.Errorf("the bars are %s, want %s", got, want)
+	want := "[{[A & B 0.50× url 40× id] [{225} {615}]} {[A & B 0.50× id 40× url] [{225} {615}]}]"
+	if got := fmt.Sprint(svg.Rows); got != want {
+		t.Errorf("the rows are %s, want %s", got, want)
 	}
 }

@@ -4,18 +4,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
 func init() { register("build", "bloomgate build on clean keys of each scheme", buildSuite) }
 
-// buildSchemes make distinct keys that are already in their scheme's spelling, in no order.
-var buildSchemes = []struct {
+const (
+	buildKeys  = 10_000_000
+	buildSpeed = "million keys a second"
+)
+
+type buildScheme struct {
 	name string
 	key  func(i int) string
-}{
+}
+
+// buildSchemes make distinct keys that are already in their scheme's spelling, in no order.
+var buildSchemes = []buildScheme{
 	{"raw", sampleURL},
 	{"url", sampleURL},
+	{"text", func(i int) string { return fmt.Sprintf("item %x of list %d", buildScatter(i), i%5000) }},
+	{"id", func(i int) string { return fmt.Sprint(buildScatter(i)) }},
 	{"phone", func(i int) string {
 		prefixes := []string{"+86138", "+86186", "+49151", "+9198", "+4474"}
 		number := fmt.Sprintf("%08d", i*7_654_321%100_000_000)
@@ -33,41 +43,46 @@ func buildScatter(i int) uint32 { return uint32(i) * 0x9e3779b1 }
 
 // buildSuite times the whole command: starting, sizing, reading, spelling, adding and saving.
 func buildSuite(r *run) error {
-	const speed = "million keys a second"
 	bloomgate, err := r.bloomgate()
 	if err != nil {
 		return err
 	}
-	n := r.size(10_000_000)
 	var contenders []contender
 	for _, scheme := range buildSchemes {
-		input, filter := filepath.Join(r.dir, scheme.name+".txt"), filepath.Join(r.dir, scheme.name+".bloom")
-		contenders = append(contenders, contender{
-			name:    "bloomgate build --scheme " + scheme.name,
-			prepare: func() error { return writeLines(input, n, scheme.key) },
-			round: func() (figures, error) {
-				start := time.Now()
-				if err := execute(r.command(bloomgate, "build", "--scheme", scheme.name, filter, input)); err != nil {
-					return nil, err
-				}
-				seconds := time.Since(start).Seconds()
-				file, err := os.Stat(filter)
-				if err != nil {
-					return nil, err
-				}
-				return figures{speed: float64(n) / 1e6 / seconds, bitsAKey: 8 * float64(file.Size()) / float64(n)}, os.Remove(filter)
-			},
-		})
+		contenders = append(contenders, r.buildTurn("bloomgate build --scheme "+scheme.name, bloomgate, scheme.name))
 	}
 	all, err := r.measure(contenders...)
 	if err != nil {
 		return err
 	}
-	r.table(fmt.Sprintf("%d keys from a file", n), all, column{speed, "%.1f", true}, column{bitsAKey, "%.1f", false})
+	r.table(fmt.Sprintf("%d keys from a file", r.size(buildKeys)), all, column{buildSpeed, "%.1f", true}, column{bitsAKey, "%.1f", false})
 	var goals []goal
 	for i, scheme := range buildSchemes {
-		goals = append(goals, atLeast(scheme.name+", "+speed, all.median(contenders[i].name, speed), 2))
+		goals = append(goals, atLeast(scheme.name+", "+buildSpeed, all.median(contenders[i].name, buildSpeed), 2))
 	}
 	r.goals(goals...)
 	return nil
+}
+
+func (r *run) buildTurn(name, bloomgate, scheme string) contender {
+	n, input, filter := r.size(buildKeys), filepath.Join(r.dir, scheme+".txt"), filepath.Join(r.dir, scheme+".bloom")
+	prepare := func() error {
+		if _, err := os.Stat(input); err == nil {
+			return nil
+		}
+		return writeLines(input, n, buildSchemes[slices.IndexFunc(buildSchemes, func(s buildScheme) bool { return s.name == scheme })].key)
+	}
+	round := func() (figures, error) {
+		start := time.Now()
+		if err := execute(r.command(bloomgate, "build", "--scheme", scheme, filter, input)); err != nil {
+			return nil, err
+		}
+		seconds := time.Since(start).Seconds()
+		file, err := os.Stat(filter)
+		if err != nil {
+			return nil, err
+		}
+		return figures{"seconds": seconds, buildSpeed: float64(n) / 1e6 / seconds, bitsAKey: 8 * float64(file.Size()) / float64(n)}, os.Remove(filter)
+	}
+	return contender{name, prepare, round}
 }

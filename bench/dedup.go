@@ -13,21 +13,21 @@ import (
 
 func init() { register("dedup", "bloomgate dedup against sort, awk and huniq", dedupSuite) }
 
+const (
+	dedupCommand = `"$bloomgate" dedup --rate 1e-6`
+	dedupKeys    = 10_000_000
+)
+
 func dedupSuite(r *run) error {
 	const (
 		ours, piped, tenth = "bloomgate dedup", "bloomgate dedup, from a pipe", "bloomgate dedup, a tenth of the lines"
 		sort, awk          = "sort -u", "awk"
-		dedup              = `"$bloomgate" dedup --rate 1e-6`
 	)
 	bloomgate, err := r.bloomgate()
 	if err != nil {
 		return err
 	}
-	distinct := r.size(10_000_000)
-	full, small := dedupInput{filepath.Join(r.dir, "full"), distinct}, dedupInput{filepath.Join(r.dir, "tenth"), max(1, distinct/10)}
-	if err := errors.Join(full.write(), small.write()); err != nil {
-		return err
-	}
+	full, small := r.dedupInput(dedupKeys), r.dedupInput(dedupKeys/10)
 	shell := func(name string, input dedupInput, script string) contender {
 		return r.dedupScript(name, input, script, "bloomgate="+bloomgate, "huniq="+built("huniq/bin/huniq"))
 	}
@@ -37,19 +37,19 @@ func dedupSuite(r *run) error {
 		}
 	}
 	all, err := r.measure(
-		shell(ours, full, dedup+` "$input"`),
-		shell(piped, full, `cat "$input" | `+dedup),
-		shell(tenth, small, dedup+` "$input"`),
+		shell(ours, full, dedupCommand+` "$input"`),
+		shell(piped, full, `cat "$input" | `+dedupCommand),
+		shell(tenth, small, dedupCommand+` "$input"`),
 		shell("huniq", full, `"$huniq" < "$input"`),
 		shell(sort, full, `sort -u "$input"`),
 		shell(awk, full, `awk '!s[$0]++' "$input"`))
 	if err != nil {
 		return err
 	}
-	r.table(fmt.Sprintf("%d URLs, half of them repeats", 2*distinct), all,
+	r.table(fmt.Sprintf("%d URLs, half of them repeats", 2*full.distinct), all,
 		column{"seconds", "%.2f", true}, column{"peak MiB", "%.0f", false}, column{"lines lost", "%.0f", false})
 	r.goals(
-		atLeast("times as fast as sort -u", all.ratio("seconds", sort, ours), 20),
+		atLeast("times as fast as sort -u", all.ratio("seconds", sort, ours), 25),
 		atLeast("times as fast as awk", all.ratio("seconds", awk, ours), 20),
 		atMost("peak MiB", all.median(ours, "peak MiB"), 150),
 		atLeast("speed from a pipe, over speed from a file", all.ratio("seconds", ours, piped), 0.5),
@@ -63,6 +63,9 @@ func (r *run) dedupScript(name string, input dedupInput, script string, env ...s
 	env = append(env, "input="+input.path, "LC_ALL=C", "TMPDIR="+r.dir)
 	var lost int
 	prepare := func() error {
+		if err := input.write(); err != nil {
+			return err
+		}
 		var printed lineCounter
 		cmd := r.command("sh", "-c", script)
 		cmd.Env, cmd.Stdout = append(cmd.Environ(), env...), &printed
@@ -101,7 +104,14 @@ type dedupInput struct {
 	distinct int
 }
 
+func (r *run) dedupInput(distinct int) dedupInput {
+	return dedupInput{filepath.Join(r.dir, fmt.Sprint("urls-", distinct)), r.size(distinct)}
+}
+
 func (in dedupInput) write() error {
+	if _, err := os.Stat(in.path); err == nil {
+		return nil
+	}
 	order := rand.New(rand.NewPCG(1, 2)).Perm(2 * in.distinct)
 	return writeLines(in.path, len(order), func(i int) string { return sampleURL(order[i] / 2) })
 }

@@ -1,29 +1,64 @@
 package main
 
 import (
-	"flag"
+	"crypto/sha256"
+	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"os"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
 )
 
 // hugePages has glibc's malloc ask for huge pages, as our own tables do.
-var hugePages = []string{"GLIBC_TUNABLES=glibc.malloc.hugetlb=1"}
+const hugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
-// peerTurn is a round that runs a program with more in its environment.
-func (r *run) peerTurn(env []string, program string, args []string) func() (figures, error) {
-	return func() (figures, error) {
-		cmd := r.command(program, args...)
-		cmd.Env = append(cmd.Environ(), env...)
-		return figuresFrom(cmd)
+// turn runs a program by the method in filter.go: once for integers, and once for all other shapes.
+func (r *run) turn(w workload, program string, args ...string) (figures, error) {
+	sample := w.sample / batchKeys
+	batches := min(sample, w.keys/16/batchKeys) // so that four shapes fill the middle half
+	files := map[bool][]string{}
+	for _, shape := range w.shapes {
+		file, err := r.keyFile(shape, w.stock)
+		if err != nil {
+			return nil, err
+		}
+		files[shape == integers] = append(files[shape == integers], file)
 	}
+	all := figures{}
+	for _, group := range files {
+		method := []string{fmt.Sprint(w.rate), fmt.Sprint(w.keys), fmt.Sprint(sample / batches), fmt.Sprint(batches)}
+		cmd := r.command(program, slices.Concat(args, method, group)...)
+		cmd.Env = append(cmd.Environ(), hugePages)
+		got, err := figuresFrom(cmd)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, got)
+	}
+	return all, nil
+}
+
+// orLoop gives a peer, for a batch, the time of its single calls where that is less.
+func orLoop(c contender) contender {
+	round := c.round
+	c.round = func() (figures, error) {
+		got, err := round()
+		for name, ns := range got {
+			got[name] = min(ns, got[strings.Replace(name, "/batch ", "/single ", 1)])
+		}
+		return got, err
+	}
+	return c
 }
 
 func (r *run) goLibrary(name, library string, w workload) contender {
 	return contender{
 		name:    name,
 		prepare: func() error { return r.build("go", "build", "-o", built("golang"), "./peers/golang") },
-		round:   r.peerTurn(nil, built("golang"), w.args(library)),
+		round:   func() (figures, error) { return r.turn(w, built("golang"), library) },
 	}
 }
 
@@ -34,7 +69,7 @@ func (r *run) fastbloom(w workload) contender {
 			return r.build("cargo", "build", "--quiet", "--release", "--locked", "--manifest-path", "peers/fastbloom/Cargo.toml",
 				"--target-dir", built("fastbloom"), "--config", `build.rustflags=["-Ctarget-cpu=native"]`)
 		},
-		round: r.peerTurn(hugePages, built("fastbloom/release/fastbloom-peer"), w.args()),
+		round: func() (figures, error) { return r.turn(w, built("fastbloom/release/fastbloom-peer")) },
 	}
 }
 
@@ -45,75 +80,37 @@ func (r *run) guavaUnderJMH(w workload) contender {
 		prepare: func() error {
 			return r.build("mvn", "--quiet", "--batch-mode", "--file", "peers/guava-jmh", "compile", "dependency:copy-dependencies")
 		},
-		round: r.peerTurn(nil, "java", w.args("-cp", classes, "bench.GuavaTurn")),
+		round: func() (figures, error) { return r.turn(w, "java", "-cp", classes, "bench.GuavaTurn") },
 	}
 }
 
 func (r *run) floor(w workload) contender {
+	var program string
 	return contender{
-		name:    floorName,
-		prepare: func() error { return r.compileCPP("floor") },
-		round:   r.peerTurn(hugePages, built("floor"), w.args()),
-	}
-}
-
-func (r *run) compileCPP(name string, flags ...string) error {
-	return r.build("g++", append(flags, "-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-o", built(name), "peers/cpp/"+name+".cpp")...)
-}
-
-var boostSubfilter = flag.String("boost", "", "filter: Boost's `subfilter`, such as 'fast_multiblock32<8>'; by default the fastest in a tryout")
-
-// boostSubfilters are those that peers/cpp/boost.cpp has.
-var boostSubfilters = []string{
-	"fast_multiblock32<5>", "fast_multiblock32<8>", "fast_multiblock64<8>",
-	"multiblock<uint64_t,5>", "block<uint64_t,4>", "block<uint64_t,5>",
-}
-
-func (r *run) boost(name string, w workload, env []string) contender {
-	subfilter := *boostSubfilter
-	turn := func(subfilter string) (figures, error) { return r.peerTurn(env, built("boost"), w.args(subfilter))() }
-	return contender{
-		name: name,
-		prepare: func() error {
-			err := r.buildBoost()
-			if err == nil && subfilter == "" {
-				subfilter, err = r.boostTryout(turn)
-			}
-			if err == nil {
-				r.note("%s (%v) uses `%s`.", name, w, subfilter)
-			}
+		name: floorName,
+		prepare: func() (err error) {
+			program, err = r.compileCPP("floor")
 			return err
 		},
-		round: func() (figures, error) { return turn(subfilter) },
+		round: func() (figures, error) {
+			return figuresFrom(r.command("env", hugePages, program, fmt.Sprint(w.keys), fmt.Sprint(w.sample)))
+		},
 	}
 }
 
-func (r *run) buildBoost() error {
-	prefix := built("boost-1.91")
-	if _, err := os.Stat(prefix + "/include/boost/bloom.hpp"); err != nil {
-		err := r.build("micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge",
-			"--prefix", prefix, "libboost-headers=1.91")
-		if err != nil {
-			return err
-		}
+// compileCPP gives the path of a program, in a folder of its own for this source and processor.
+func (r *run) compileCPP(name string, flags ...string) (string, error) {
+	file := source("peers/cpp/" + name + ".cpp")
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
 	}
-	return r.compileCPP("boost", "-I", prefix+"/include")
-}
-
-// boostTryout finds the subfilter with the fastest batch calls, however much memory it takes
-// to reach the rate. Which one that is depends on the processor and on the size.
-func (r *run) boostTryout(turn func(subfilter string) (figures, error)) (fastest string, err error) {
-	least := math.Inf(1)
-	for _, subfilter := range boostSubfilters {
-		got, err := turn(subfilter)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(r.log, "tryout: %-22s lookup %.1f ns, add %.1f ns, %.2f bits a key, rate %.3f%%\n",
-			subfilter, got[batchLookup], got[batchAdd], got[bitsAKey], got[measuredRate])
-		if cost := got[batchLookup] + got[batchAdd]; cost < least {
-			fastest, least = subfilter, cost
-		}
+	sum := sha256.Sum256(fmt.Append(text, cpuid.CPU.BrandName, cpuid.CPU.FeatureSet()))
+	folder := built(fmt.Sprintf("%s-%x", name, sum[:4]))
+	program := folder + "/" + name
+	if _, err := os.Stat(program); err == nil {
+		return program, nil
 	}
-	return fastest, nil
+	return program, errors.Join(os.MkdirAll(folder, 0o777),
+		r.build("g++", append(flags, "-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-o", program, file)...))
 }

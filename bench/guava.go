@@ -8,14 +8,15 @@ func init() {
 
 func guavaSuite(r *run) error {
 	const ours = "bloomgate compat/guava"
-	for _, size := range filterSizes(smallFilter, largeFilter) {
-		w := r.workload(size)
-		all, err := r.measure(r.goLibrary(ours, "bloomgate-guava", w), r.guavaUnderJMH(w.short()))
+	for _, size := range filterSizes() {
+		w := r.workload(size, "uuid")
+		all, err := r.measure(r.goLibrary(ours, "guava", w), r.guavaUnderJMH(w.short()))
 		if err != nil {
 			return err
 		}
-		r.table(fmt.Sprintf("%v at 1%%, nanoseconds a key", w), all, filterColumns...)
-		if size == largeFilter {
+		all = all.of("uuid")
+		r.table(fmt.Sprintf("%v at 1%%: uuid, nanoseconds a key", w), all, filterColumns...)
+		if w.large {
 			r.goals(
 				atMost("measured rate, %", all.median(ours, measuredRate), 1.05),
 				atLeast("batch lookup, times as fast as Guava", all.ratio(batchLookup, "Guava", ours), 3))

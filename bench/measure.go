@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // figures are what one round measured, by the name of their column.
@@ -14,6 +15,19 @@ type contender struct {
 	name    string
 	prepare func() error // optional; runs once, before any round, unless -peers leaves it out
 	round   func() (figures, error)
+}
+
+// once has a slow contender sit out every round but the first.
+func once(c contender) contender {
+	round, done := c.round, false
+	c.round = func() (figures, error) {
+		if done {
+			return nil, nil
+		}
+		done = true
+		return round()
+	}
+	return c
 }
 
 // result holds a contender's figures from every round, sorted.
@@ -55,6 +69,18 @@ func (r *run) measure(contenders ...contender) (results, error) {
 		}
 	}
 	return all, nil
+}
+
+// of narrows figures such as "url/batch add" to one shape of key, whose name it drops.
+func (all results) of(shape string) (narrow results) {
+	for _, one := range all {
+		rounds := map[string][]float64{}
+		for column, values := range one.rounds {
+			rounds[strings.TrimPrefix(column, shape+"/")] = values
+		}
+		narrow = append(narrow, result{one.name, rounds})
+	}
+	return narrow
 }
 
 // median is NaN for a figure that was not measured, and so is every ratio made from it.

@@ -1,13 +1,16 @@
 package main
 
-import "github.com/bloomgate/bloomgate/compat/guava"
+import (
+	"io"
 
-func init() { libraries["bloomgate-guava"] = newGuava }
+	"github.com/bloomgate/bloomgate/compat/guava"
+)
 
 // newGuava makes the filter that ../guava-jmh makes: the same funnel, size and bits.
-func newGuava(n int) library {
-	f := must(guava.New(guava.ByteArrayFunnel(), int64(n), rate))
+func newGuava(p plan) library {
+	f := must(guava.New(guava.ByteArrayFunnel(), int64(p.keys), p.rate))
 	return library{
+		bytes:   func() int { return int(must(f.WriteTo(io.Discard))) },
 		addMany: func(c *chunk) { f.AddMany(c.answers[:0], c.slices) },
 		hasMany: func(c *chunk) { f.HasMany(c.answers[:0], c.slices) },
 		add: func(c *chunk) {

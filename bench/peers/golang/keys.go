@@ -1,43 +1,44 @@
 package main
 
 import (
-	"encoding/binary"
-	"encoding/hex"
+	"io"
 	"unsafe"
 )
 
-const (
-	chunkKeys = 1000
-	absent    = 1 << 40 // keys from this number on are never added
-)
+const chunkKeys = 1000
 
-// chunk holds the same keys in the form that each library takes, and room for the answers.
+// chunk holds a batch in the form that each library takes, and room for the answers.
 type chunk struct {
-	fixed   [][16]byte
-	strings []string
-	slices  [][]byte
-	answers []bool
+	text     []byte
+	integers []uint64 // the start of text
+	strings  []string
+	slices   [][]byte
+	answers  []bool
 }
 
 func newChunk() *chunk {
-	c := &chunk{fixed: make([][16]byte, chunkKeys), answers: make([]bool, chunkKeys)}
-	for i := range c.fixed {
-		c.strings = append(c.strings, unsafe.String(&c.fixed[i][0], 16))
-		c.slices = append(c.slices, c.fixed[i][:])
-	}
-	return c
+	words := make([]uint64, chunkKeys*256/8)
+	return &chunk{bytesOf(words), words[:chunkKeys], make([]string, chunkKeys), make([][]byte, chunkKeys), make([]bool, chunkKeys)}
 }
 
-// generate makes the keys from number first on: each is SplitMix64 of its number, in hex.
-func (c *chunk) generate(first int) {
-	for i := range c.fixed {
-		x := uint64(first+i) * 0x9e3779b97f4a7c15
-		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-		x = (x ^ x>>27) * 0x94d049bb133111eb
-		var raw [8]byte
-		binary.BigEndian.PutUint64(raw[:], x^x>>31)
-		hex.Encode(c.fixed[i][:], raw[:])
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
+}
+
+// read takes the next batch from a file of keys.
+func (c *chunk) read(file io.Reader) {
+	lengths := c.text[:chunkKeys]
+	must(io.ReadFull(file, lengths))
+	must(io.ReadFull(file, c.text[:c.cut(lengths)]))
+}
+
+// cut points the keys at the text, and gives their length in all.
+func (c *chunk) cut(lengths []byte) (end int) {
+	for i, n := range lengths {
+		c.strings[i], c.slices[i] = unsafe.String(&c.text[end], n), c.text[end:][:n]
+		end += int(n)
 	}
+	return end
 }
 
 func (c *chunk) positives() (n int) {

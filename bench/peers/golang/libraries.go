@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 
@@ -8,79 +9,51 @@ import (
 	parquet "github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/bloom/xxhash"
 	boom "github.com/tylertreat/BoomFilters"
-
-	"github.com/bloomgate/bloomgate"
 )
-
-const rate = 0.01
 
 // library is one filter. Each function loops over a chunk itself, so that the calls that are
 // timed are direct ones, as in a user's program.
 type library struct {
 	add, addMany, has, hasMany func(*chunk)
+	bytes                      func() int
 	// simulate, if set, sets as many random bits as adding that many keys would.
 	simulate func(keys int)
 }
 
-// load adds the keys from number first up to end, untimed.
-func (lib library) load(c *chunk, first, end int) {
+// load adds so many random keys, untimed.
+func (lib library) load(c *chunk, keys int) {
 	const patience = 5_000_000
-	if lib.simulate != nil && end-first > patience {
-		lib.simulate(end - first)
+	if lib.simulate != nil && keys > patience {
+		lib.simulate(keys)
 		return
 	}
-	for i := first; i < end; i += chunkKeys {
-		c.generate(i)
+	c.cut(bytes.Repeat([]byte{8}, chunkKeys))
+	for range keys / chunkKeys {
+		for i := range c.integers {
+			c.integers[i] = filler.Uint64()
+		}
 		lib.addMany(c)
 	}
 }
 
-var libraries = map[string]func(n int) library{
-	"bloomgate":          newPlain,
-	"bloomgate-counting": newCounting,
-	"bits-and-blooms":    newBitsAndBlooms,
-	"parquet-go":         newParquet,
-	"boomfilters":        newBoomFilters,
+var filler = rand.NewPCG(3, 4)
+
+var libraries = map[string]func(plan) library{
+	"fixed":           newFixed,
+	"growable":        newGrowable,
+	"grown":           newGrown,
+	"window":          newWindow,
+	"counting":        newCounting,
+	"set":             newSet,
+	"guava":           newGuava,
+	"bits-and-blooms": newBitsAndBlooms,
+	"parquet-go":      newParquet,
+	"boomfilters":     newBoomFilters,
 }
 
-func newPlain(n int) library {
-	f := must(bloomgate.New[string](bloomgate.Config{Capacity: uint64(n), Rate: rate}))
-	return library{
-		addMany: func(c *chunk) { f.AddMany(c.answers[:0], c.strings) },
-		hasMany: func(c *chunk) { f.HasMany(c.answers[:0], c.strings) },
-		add: func(c *chunk) {
-			for _, key := range c.strings {
-				f.Add(key)
-			}
-		},
-		has: func(c *chunk) {
-			for i, key := range c.strings {
-				c.answers[i] = f.Has(key)
-			}
-		},
-	}
-}
-
-func newCounting(n int) library {
-	f := must(bloomgate.NewCounting[string](bloomgate.Config{Capacity: uint64(n), Rate: rate}))
-	return library{
-		addMany: func(c *chunk) { f.AddMany(c.answers[:0], c.strings) },
-		hasMany: func(c *chunk) { f.HasMany(c.answers[:0], c.strings) },
-		add: func(c *chunk) {
-			for _, key := range c.strings {
-				f.Add(key)
-			}
-		},
-		has: func(c *chunk) {
-			for i, key := range c.strings {
-				c.answers[i] = f.Has(key)
-			}
-		},
-	}
-}
-
-func newBitsAndBlooms(n int) library {
-	f := bloom.NewWithEstimates(uint(n), rate)
+func newBitsAndBlooms(p plan) library {
+	f := bloom.NewWithEstimates(uint(p.keys), p.rate)
+	askForHugePages(bytesOf(f.BitSet().Words()))
 	add := func(c *chunk) {
 		for _, key := range c.slices {
 			f.Add(key)
@@ -94,7 +67,7 @@ func newBitsAndBlooms(n int) library {
 	simulate := func(keys int) {
 		setRandomBits(f.BitSet().Words(), -math.Expm1(-float64(f.K())*float64(keys)/float64(f.Cap())))
 	}
-	return library{add: add, addMany: add, has: has, hasMany: has, simulate: simulate}
+	return library{add: add, addMany: add, has: has, hasMany: has, simulate: simulate, bytes: func() int { return int(f.Cap() / 8) }}
 }
 
 // setRandomBits sets each bit with probability p. Going through p's binary digits from the
@@ -115,18 +88,27 @@ func setRandomBits(words []uint64, p float64) {
 	}
 }
 
-// newParquet takes the path that parquet-go itself takes for a column of 16-byte values.
-func newParquet(n int) library {
+// newParquet hashes a whole batch first, as parquet-go itself does for a column. That also lets
+// the lookups' cache misses overlap.
+func newParquet(p plan) library {
 	const bitsAKey = 10.53 // what its layout needs for 1%
-	f := make(parquet.SplitBlockFilter, int(math.Ceil(float64(n)*bitsAKey/(8*parquet.BlockSize))))
-	return library{
+	f := make(parquet.SplitBlockFilter, int(math.Ceil(float64(p.keys)*bitsAKey/(8*parquet.BlockSize))))
+	askForHugePages(f.Bytes())
+	hashes := make([]uint64, chunkKeys)
+	hash := func(c *chunk) {
+		for i, key := range c.slices {
+			hashes[i] = xxhash.Sum64(key)
+		}
+	}
+	lib := library{
+		bytes: func() int { return len(f.Bytes()) },
 		addMany: func(c *chunk) {
-			xxhash.MultiSum64Uint128(hashes[:], c.fixed)
-			f.InsertBulk(hashes[:])
+			hash(c)
+			f.InsertBulk(hashes)
 		},
 		hasMany: func(c *chunk) {
-			xxhash.MultiSum64Uint128(hashes[:], c.fixed)
-			for i, hash := range &hashes {
+			hash(c)
+			for i, hash := range hashes {
 				c.answers[i] = f.Check(hash)
 			}
 		},
@@ -141,13 +123,24 @@ func newParquet(n int) library {
 			}
 		},
 	}
+	if p.integers {
+		hash = func(c *chunk) { xxhash.MultiSum64Uint64(hashes, c.integers) }
+		lib.add = func(c *chunk) {
+			for _, key := range c.integers {
+				f.Insert(xxhash.Sum64Uint64(key))
+			}
+		}
+		lib.has = func(c *chunk) {
+			for i, key := range c.integers {
+				c.answers[i] = f.Check(xxhash.Sum64Uint64(key))
+			}
+		}
+	}
+	return lib
 }
 
-// hashes is off the heap, where it would count as part of the filter.
-var hashes [chunkKeys]uint64
-
-func newBoomFilters(n int) library {
-	f := boom.NewDefaultCountingBloomFilter(uint(n), rate)
+func newBoomFilters(p plan) library {
+	f := boom.NewDefaultCountingBloomFilter(uint(p.keys), p.rate)
 	add := func(c *chunk) {
 		for _, key := range c.slices {
 			f.Add(key)
@@ -158,5 +151,5 @@ func newBoomFilters(n int) library {
 			c.answers[i] = f.Test(key)
 		}
 	}
-	return library{add: add, addMany: add, has: has, hasMany: has}
+	return library{add: add, addMany: add, has: has, hasMany: has, bytes: func() int { return int(f.Capacity() / 2) }}
 }

@@ -1,7 +1,7 @@
 // Command golang takes one turn of the filter suite for a Go library, ours included. A process
 // of its own keeps one library's heap and huge pages from helping or hurting the next.
 //
-//	golang LIBRARY KEYS SAMPLE
+//	golang LIBRARY RATE KEYS FILLINGS BATCHES FILE...
 //
 // The method is described in ../../filter.go.
 package main
@@ -10,30 +10,60 @@ import (
 	"encoding/json"
 	"log"
 	"os"
+	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"time"
 )
 
+// plan is the arguments.
+type plan struct {
+	rate                    float64
+	keys, fillings, batches int
+	files                   []*os.File
+	integers                bool
+}
+
+// untimed is the number of keys that are loaded before the timed adds, and again after them.
+func (p plan) untimed(timedBatches int) int {
+	return (p.keys - timedBatches*len(p.files)*chunkKeys) / 2
+}
+
+// figures are by shape and column.
+type figures map[string]float64
+
+func (f figures) add(file *os.File, column string, value float64) {
+	f[filepath.Base(file.Name())+"/"+column] += value
+}
+
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 4 {
-		log.Fatal("usage: golang LIBRARY KEYS SAMPLE")
+	if len(os.Args) < 7 {
+		log.Fatal("usage: golang LIBRARY RATE KEYS FILLINGS BATCHES FILE...")
 	}
-	n, sample := must(strconv.Atoi(os.Args[2])), must(strconv.Atoi(os.Args[3]))
-	var figures map[string]float64
-	switch name := os.Args[1]; {
-	case name == "one-thread":
-		figures = timeThreads(1, n, sample)
-	case name == "two-threads":
-		figures = timeThreads(2, n, sample)
-	case libraries[name] != nil:
-		figures = timeLibrary(libraries[name], n, sample)
-	default:
-		log.Fatalf("there is no library %q", name)
+	number := func(i int) int { return must(strconv.Atoi(os.Args[i])) }
+	p := plan{must(strconv.ParseFloat(os.Args[2], 64)), number(3), number(4), number(5), nil, filepath.Base(os.Args[6]) == "integer"}
+	for _, path := range os.Args[6:] {
+		p.files = append(p.files, must(os.Open(path)))
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(figures); err != nil {
+	got := figures{}
+	for range p.fillings {
+		runtime.GC() // or the last filling's garbage may be collected on the clock
+		switch name := os.Args[1]; {
+		case name == "one-thread":
+			timeThreads(1, p, got)
+		case name == "two-threads":
+			timeThreads(2, p, got)
+		case libraries[name] != nil:
+			timeLibrary(libraries[name](p), p, got)
+		default:
+			log.Fatalf("there is no library %q", name)
+		}
+	}
+	for name := range got {
+		got[name] /= float64(p.fillings)
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(got); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -45,57 +75,41 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func timeLibrary(create func(n int) library, n, sample int) map[string]float64 {
-	figures := map[string]float64{}
-	c := newChunk()
-	clock := func(operation string, call func(*chunk), first int) {
-		c.generate(first)
+func timeLibrary(lib library, p plan, got figures) {
+	c, timed := newChunk(), float64(p.batches*chunkKeys)
+	clock := func(file *os.File, operation string, call func(*chunk)) {
+		c.read(file)
 		start := time.Now()
 		call(c)
-		figures[operation] += float64(time.Since(start))
+		got.add(file, operation, float64(time.Since(start))/timed)
 	}
-	window := windowOf(n, sample)
-	done, positives, bytes := 0, 0, uint64(0)
-	for ; done < sample; done += window {
-		before := liveHeap()
-		lib := create(n)
-		bytes = liveHeap() - before
-
-		first := (n - 2*window) / 2 / chunkKeys * chunkKeys
-		lib.load(c, 0, first)
-		for i := first; i < first+2*window; i += 2 * chunkKeys {
-			clock("batch add", lib.addMany, i)
-			clock("single add", lib.add, i+chunkKeys)
+	verify := func(batch int, has func(*chunk)) {
+		if batch > 0 {
+			return
 		}
-		lib.load(c, first+2*window, n)
-
-		for i := absent + 2*done; i < absent+2*(done+window); i += 2 * chunkKeys {
-			clock("batch lookup", lib.hasMany, i)
-			positives += c.positives()
-			clock("single lookup", lib.has, i+chunkKeys)
-			positives += c.positives()
-		}
-		for i, has := range []func(*chunk){lib.hasMany, lib.has} {
-			c.generate(first + i*chunkKeys)
-			if has(c); slices.Contains(c.answers, false) {
-				log.Fatal("a key that was added is absent")
-			}
+		if has(c); c.positives() != chunkKeys {
+			log.Fatal("a key that was added is absent")
 		}
 	}
-	for operation := range figures {
-		figures[operation] /= float64(done)
+	lib.load(c, p.untimed(2*p.batches))
+	for batch := range p.batches {
+		for _, file := range p.files {
+			clock(file, "batch add", lib.addMany)
+			verify(batch, lib.has)
+			clock(file, "single add", lib.add)
+			verify(batch, lib.hasMany)
+		}
 	}
-	figures["bits a key"] = 8 * float64(bytes) / float64(n)
-	figures["rate"] = 100 * float64(positives) / float64(2*done)
-	return figures
-}
-
-// windowOf is the number of keys that each operation is timed on in one filter.
-func windowOf(n, sample int) int { return min(sample, n/2) / chunkKeys * chunkKeys }
-
-func liveHeap() uint64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return stats.HeapAlloc
+	lib.load(c, p.untimed(2*p.batches))
+	for range p.batches {
+		for _, file := range p.files {
+			clock(file, "batch lookup", lib.hasMany)
+			got.add(file, "rate", 50*float64(c.positives())/timed)
+			clock(file, "single lookup", lib.has)
+			got.add(file, "rate", 50*float64(c.positives())/timed)
+		}
+	}
+	for _, file := range p.files {
+		got.add(file, "bits a key", 8*float64(lib.bytes())/float64(p.keys))
+	}
 }

@@ -1,22 +1,22 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"sync"
 	"time"
 )
 
 // timeThreads shares the batches among goroutines and reads the wall clock. Their keys are all
-// made beforehand: a goroutine that paused to make keys would leave the filter to the other.
-func timeThreads(threads, n, sample int) map[string]float64 {
-	window := windowOf(n, sample)
-	chunks := make([]*chunk, window/chunkKeys)
+// read beforehand: a goroutine that paused to read keys would leave the filter to the other.
+func timeThreads(threads int, p plan, got figures) {
+	chunks, timed := make([]*chunk, p.batches), float64(p.batches*chunkKeys)
 	for i := range chunks {
 		chunks[i] = newChunk()
 	}
-	clock := func(call func(*chunk), first int) float64 {
-		for i, c := range chunks {
-			c.generate(first + i*chunkKeys)
+	clock := func(file *os.File, operation string, call func(*chunk)) {
+		for _, c := range chunks {
+			c.read(file)
 			clear(c.answers) // so that their pages exist before the clock starts
 		}
 		runtime.GC() // or the collector may be using a core
@@ -30,12 +30,19 @@ func timeThreads(threads, n, sample int) map[string]float64 {
 			})
 		}
 		group.Wait()
-		return float64(time.Since(start)) / float64(window)
+		got.add(file, operation, float64(time.Since(start))/timed)
 	}
-	lib, c := newPlain(n), newChunk()
-	first := (n - window) / 2 / chunkKeys * chunkKeys
-	lib.load(c, 0, first)
-	add := clock(lib.addMany, first)
-	lib.load(c, first+window, n)
-	return map[string]float64{"batch add": add, "batch lookup": clock(lib.hasMany, absent)}
+	lib := newFixed(p)
+	lib.load(chunks[0], p.untimed(p.batches))
+	for _, file := range p.files {
+		clock(file, "batch add", lib.addMany)
+	}
+	lib.load(chunks[0], p.untimed(p.batches))
+	for _, file := range p.files {
+		clock(file, "batch lookup", lib.hasMany)
+		for _, c := range chunks {
+			got.add(file, "rate", 100*float64(c.positives())/timed)
+		}
+		got.add(file, "bits a key", 8*float64(lib.bytes())/float64(p.keys))
+	}
 }

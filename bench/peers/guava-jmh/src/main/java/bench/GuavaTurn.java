@@ -1,15 +1,18 @@
 package bench;
 
 import com.google.common.hash.BloomFilter;
+import com.google.common.hash.Funnel;
 import com.google.common.hash.Funnels;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
-import java.util.Locale;
-import java.util.Map;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.StringJoiner;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.*;
 import org.openjdk.jmh.results.RunResult;
@@ -20,83 +23,91 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 /**
  * One turn of the filter suite for Guava. The method is described in bench/filter.go.
  *
- * <pre>GuavaTurn KEYS SAMPLE</pre>
+ * <pre>GuavaTurn RATE KEYS FILLINGS BATCHES FILE...</pre>
  */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @OperationsPerInvocation(GuavaTurn.CHUNK_KEYS)
 @Warmup(iterations = 2, time = 500, timeUnit = TimeUnit.MILLISECONDS)
-@Measurement(iterations = 2, time = 500, timeUnit = TimeUnit.MILLISECONDS)
+@Measurement(iterations = 2, time = 250, timeUnit = TimeUnit.MILLISECONDS)
 @Fork(value = 1, jvmArgs = {"-Xms3g", "-Xmx3g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"})
 public class GuavaTurn {
   static final int CHUNK_KEYS = 1000;
-  /** Keys from this number on are never added. */
-  static final long ABSENT = 1L << 40;
   /** Up to this many keys are really added; more are simulated. */
   static final long PATIENCE = 5_000_000;
 
   /** A base class, as JMH would give a set-up method and a benchmark different instances. */
   @State(Scope.Thread)
   public static class Chunk {
+    @Param("0") public double rate;
     @Param("0") public long n;
-    @Param("0") public long sample;
-    final byte[][] keys = new byte[CHUNK_KEYS][16];
+    @Param("0") public long batches;
+    @Param("") public String file;
+    final Object[] keys = new Object[CHUNK_KEYS];
     final boolean[] answers = new boolean[CHUNK_KEYS];
+    ByteBuffer input;
 
-    /** Makes the keys from number first on: each is SplitMix64 of its number, in hex. */
-    void generate(long first) {
+    boolean integers() {
+      return file.endsWith("/integer");
+    }
+
+    /** Takes the next batch. JMH runs for a time, so the file may start again. */
+    void read() throws IOException {
+      if (input == null) {
+        try (FileChannel channel = FileChannel.open(Path.of(file))) {
+          input = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()).order(ByteOrder.LITTLE_ENDIAN);
+        }
+      }
+      if (!input.hasRemaining()) {
+        input.rewind();
+      }
+      byte[] lengths = new byte[CHUNK_KEYS];
+      input.get(lengths);
+      boolean integers = integers();
       for (int i = 0; i < CHUNK_KEYS; i++) {
-        long x = (first + i) * 0x9e3779b97f4a7c15L;
-        x = (x ^ x >>> 30) * 0xbf58476d1ce4e5b9L;
-        x = (x ^ x >>> 27) * 0x94d049bb133111ebL;
-        x ^= x >>> 31;
-        for (int digit = 0; digit < 16; digit++) {
-          keys[i][digit] = (byte) "0123456789abcdef".charAt((int) (x >>> (60 - 4 * digit) & 15));
+        if (integers) {
+          keys[i] = input.getLong();
+        } else {
+          input.get((byte[]) (keys[i] = new byte[lengths[i] & 255]));
         }
       }
     }
 
-    BloomFilter<byte[]> filterHolding(long count) throws IOException {
-      BloomFilter<byte[]> filter = BloomFilter.create(Funnels.byteArrayFunnel(), n, 0.01);
+    @SuppressWarnings("unchecked")
+    BloomFilter<Object> filterHolding(long count) throws IOException {
+      Funnel<Object> funnel = (Funnel<Object>) (Funnel<?>) (integers() ? Funnels.longFunnel() : Funnels.byteArrayFunnel());
+      BloomFilter<Object> filter = BloomFilter.create(funnel, n, rate);
       if (count > PATIENCE) {
-        return simulate(filter, count);
+        return simulate(filter, funnel, count);
       }
-      for (long i = 0; i < count; i += CHUNK_KEYS) {
-        generate(i);
-        for (byte[] key : keys) {
-          filter.put(key);
-        }
-      }
+      new SplittableRandom().longs(count).forEach(key -> filter.put(integers() ? key : ByteBuffer.allocate(8).putLong(key).array()));
       return filter;
     }
   }
 
   @State(Scope.Thread)
   public static class Adding extends Chunk {
-    BloomFilter<byte[]> start, filter;
-    long first, end, next;
+    BloomFilter<Object> start, filter;
+    long left; // batches, until the filter is set back
 
     @Setup(Level.Trial)
     public void fill() throws IOException {
-      long window = Math.min(sample, n / 2);
-      first = (n - 2 * window) / 2;
-      next = end = first + 2 * window;
-      start = filterHolding(first);
+      start = filterHolding(n / 2 - batches * CHUNK_KEYS);
     }
 
     @Setup(Level.Invocation)
-    public void advance() {
-      if (next >= end) {
+    public void advance() throws IOException {
+      if (left == 0) {
         filter = start.copy();
-        next = first;
+        left = 2 * batches;
       }
-      generate(next);
-      next += CHUNK_KEYS;
+      left--;
+      read();
     }
 
     @TearDown(Level.Trial)
     public void check() {
-      for (byte[] key : keys) {
+      for (Object key : keys) {
         if (!filter.mightContain(key)) {
           throw new AssertionError("a key that was added is absent");
         }
@@ -106,8 +117,7 @@ public class GuavaTurn {
 
   @State(Scope.Thread)
   public static class Checking extends Chunk {
-    BloomFilter<byte[]> filter;
-    long next = ABSENT;
+    BloomFilter<Object> filter;
 
     @Setup(Level.Trial)
     public void fill() throws IOException {
@@ -115,15 +125,14 @@ public class GuavaTurn {
     }
 
     @Setup(Level.Invocation)
-    public void advance() {
-      generate(next);
-      next += CHUNK_KEYS;
+    public void advance() throws IOException {
+      read();
     }
   }
 
   @Benchmark
   public void add(Adding state) {
-    for (byte[] key : state.keys) {
+    for (Object key : state.keys) {
       state.filter.put(key);
     }
   }
@@ -138,14 +147,14 @@ public class GuavaTurn {
   /** Strategy, hashes and the number of words, which follow. */
   static final int HEADER_BYTES = 6;
 
-  static ByteBuffer serialize(BloomFilter<byte[]> filter) throws IOException {
+  static ByteBuffer serialize(BloomFilter<Object> filter) throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     filter.writeTo(out);
     return ByteBuffer.wrap(out.toByteArray());
   }
 
   /** Sets as many random bits as adding count keys would, as setRandomBits in ../golang does. */
-  static BloomFilter<byte[]> simulate(BloomFilter<byte[]> empty, long count) throws IOException {
+  static BloomFilter<Object> simulate(BloomFilter<Object> empty, Funnel<Object> funnel, long count) throws IOException {
     ByteBuffer form = serialize(empty);
     int hashes = form.get(1), words = form.getInt(2), precision = 12;
     long digits = Math.round(-Math.expm1(-hashes * count / (64.0 * words)) * (1 << precision));
@@ -158,30 +167,33 @@ public class GuavaTurn {
       }
       form.putLong(word);
     }
-    return BloomFilter.readFrom(new ByteArrayInputStream(form.array()), Funnels.byteArrayFunnel());
+    return BloomFilter.readFrom(new ByteArrayInputStream(form.array()), funnel);
   }
 
   public static void main(String[] args) throws Exception {
-    Map<String, Double> times = new HashMap<>();
-    var options = new OptionsBuilder().param("n", args[0]).param("sample", args[1])
-        .verbosity(VerboseMode.SILENT).shouldFailOnError(true).build();
-    for (RunResult result : new Runner(options).run()) {
-      times.put(result.getPrimaryResult().getLabel(), result.getPrimaryResult().getScore());
-    }
-
-    Chunk chunk = new Chunk();
-    chunk.n = Long.parseLong(args[0]);
-    BloomFilter<byte[]> filter = chunk.filterHolding(chunk.n);
-    long tried = 0, positives = 0;
-    for (; tried < Long.parseLong(args[1]); tried += CHUNK_KEYS) {
-      chunk.generate(ABSENT + tried);
-      for (byte[] key : chunk.keys) {
-        positives += filter.mightContain(key) ? 1 : 0;
+    StringJoiner figures = new StringJoiner(", ", "{", "}");
+    for (String file : Arrays.copyOfRange(args, 4, args.length)) {
+      String shape = "\"" + Path.of(file).getFileName() + "/";
+      var options = new OptionsBuilder().param("rate", args[0]).param("n", args[1]).param("batches", args[3]).param("file", file)
+          .verbosity(VerboseMode.SILENT).shouldFailOnError(true).build();
+      for (RunResult result : new Runner(options).run()) {
+        String figure = result.getPrimaryResult().getLabel() + "\": " + result.getPrimaryResult().getScore();
+        figures.add(shape + "batch " + figure).add(shape + "single " + figure); // it has no batch calls
       }
+
+      Chunk chunk = new Chunk();
+      chunk.rate = Double.parseDouble(args[0]);
+      chunk.n = Long.parseLong(args[1]);
+      chunk.file = file;
+      BloomFilter<Object> filter = chunk.filterHolding(chunk.n);
+      long tried = 0, positives = 0;
+      for (; tried < 2 * Long.parseLong(args[2]) * Long.parseLong(args[3]) * CHUNK_KEYS; tried += CHUNK_KEYS) {
+        chunk.read();
+        positives += Arrays.stream(chunk.keys).filter(filter::mightContain).count();
+      }
+      figures.add(shape + "rate\": " + 100.0 * positives / tried);
+      figures.add(shape + "bits a key\": " + 64.0 * serialize(filter).getInt(2) / chunk.n);
     }
-    // It has no batch calls.
-    System.out.printf(Locale.ROOT,
-        "{\"batch add\": %1$f, \"single add\": %1$f, \"batch lookup\": %2$f, \"single lookup\": %2$f, \"bits a key\": %3$f, \"rate\": %4$f}",
-        times.get("add"), times.get("lookup"), 64.0 * serialize(filter).getInt(2) / chunk.n, 100.0 * positives / tried);
+    System.out.println(figures);
   }
 }
