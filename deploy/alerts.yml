@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer."
 
+      - alert: BloomgateCannotStore
+        expr: bloomgate_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz says why."
+
       # Allow for the longest scan, since a followed filter is not ready during one.
       - alert: BloomgateFilterNotReady
         expr: bloomgate_filters_not_ready > 0

@@ -4,6 +4,7 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'up{job="bloomgate", instance="a"}', values: 1x9 0x60}
+      - {series: 'bloomgate_ready', values: 1x9 0x60}
       - {series: 'bloomgate_filters_not_ready', values: 0x9 2x60}
       - {series: 'bloomgate_source_failing{filter="ads"}', values: 0x9 1x60}
       - {series: 'bloomgate_source_read_timestamp_seconds{filter="ads"}', values: 0x70}
@@ -24,6 +25,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: bloomgate, instance: a}
             exp_annotations: {summary: "a does not answer."}
+      - alertname: BloomgateCannotStore
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz says why."}
       - alertname: BloomgateFilterNotReady
         eval_time: 1h
         exp_alerts:
