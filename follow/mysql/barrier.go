@@ -11,7 +11,10 @@ import (
 	"time"
 )
 
-var errReset = errors.New("the binary log was reset")
+// reviewEvery is just under the second at which an idle Set runs barriers.
+const reviewEvery = 900 * time.Millisecond
+
+var errReset = errors.New("the binary log may have been reset")
 
 // position is a place in the binary log.
 type position struct {
@@ -51,15 +54,29 @@ func (s *server) logEnd(ctx context.Context) (position, error) {
 }
 
 func (s *session) Barrier(ctx context.Context) error {
-	// These cost too much for every barrier. The first finds a replica that was left writable.
-	if time.Since(s.reviewed) > time.Second/2 {
-		s.reviewed = time.Now()
-		if err := cmp.Or(s.server.checkRole(ctx), s.forgetXA(ctx)); err != nil {
+	if time.Since(s.reviewed) > reviewEvery {
+		if err := s.review(ctx); err != nil {
 			return err
 		}
 	}
 	_, err := s.catchUp(ctx)
 	return err
+}
+
+// review asks what costs too much for every barrier. It finds a replica that was left writable, and
+// a log that was reset and has grown to just its old length.
+func (s *session) review(ctx context.Context) error {
+	status, err := s.server.variables(ctx, "STATUS", "com_reset")
+	if err != nil {
+		return err
+	} else if !s.reviewed.IsZero() && status["com_reset"] != s.resets {
+		return errReset
+	}
+	s.reviewed, s.resets = time.Now(), status["com_reset"]
+	if err := s.server.checkRole(ctx); err != nil {
+		return err
+	}
+	return s.forgetXA(ctx)
 }
 
 // catchUp returns once the sink has all that the log has now.

@@ -62,7 +62,9 @@ type session struct {
 	xa       xaTransactions
 	indirect *indirect
 	scanned  atomic.Bool
-	reviewed time.Time // by a barrier
+
+	reviewed time.Time
+	resets   string // how many RESET statements the server had run then
 }
 
 func (s *source) open(ctx context.Context) (_ *session, err error) {
@@ -87,6 +89,9 @@ func (s *source) open(ctx context.Context) (_ *session, err error) {
 		return nil, err
 	}
 	if err := opened.server.check(ctx); err != nil {
+		return nil, err
+	}
+	if err := opened.review(ctx); err != nil {
 		return nil, err
 	}
 	// The start comes before the look at the table, so that the stream has any later change to it.

@@ -41,7 +41,7 @@ func (s *server) check(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return s.checkRole(ctx)
+	return nil
 }
 
 // checkRole refuses a server that has a source, even a stopped one: it is then all the further behind.

@@ -14,6 +14,7 @@ import (
 	"github.com/bloomgate/bloomgate/follow/internal/changelog"
 	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
+	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 // The stream and the scan give the same text.
@@ -238,17 +239,22 @@ func testFiles(t *testing.T, f flavor) {
 
 	// The log starts again: in a later file, in an earlier one, in the same one, and where the numbers gain a digit.
 	d.exec("SET GLOBAL max_binlog_size = DEFAULT")
-	for _, first := range []string{"500", "1", "1", "999999"} {
+	reset := f.either("RESET BINARY LOGS AND GTIDS TO ", "RESET MASTER TO ")
+	for _, files := range [][2]string{{"1", "500"}, {"500", "1"}, {"1", "1"}, {"999999", "999999"}} {
 		set.Close()
+		d.exec(reset + files[0])
 		set = followed(t, d.URL)
 		key++
-		if err := d.try(f.either("RESET BINARY LOGS AND GTIDS TO ", "RESET MASTER TO ") + first); err != nil && !f.isMariaDB() {
-			t.Fatal(err) // MariaDB may refuse while its log is read
-		}
+		d.exec(reset + files[1])
 		d.exec(fmt.Sprintf("INSERT INTO users VALUES (%d, %[1]d, ''); FLUSH BINARY LOGS", key))
 		followtest.Has(t, set, fmt.Sprint(key))
 		insert()
 	}
+
+	d.exec(reset+"1", "INSERT INTO users VALUES (101, 101, '')")
+	l := listen(t, d.URL)
+	d.exec(reset+"1", "INSERT INTO users VALUES (102, 102, '')")
+	testenv.Eventually(t, "a new log of the same length to be noticed", func() bool { return l.Barrier(l.ctx) != nil })
 }
 
 // weigher notes the heap as the first row arrives.
