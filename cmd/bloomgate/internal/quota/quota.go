@@ -42,11 +42,11 @@ const smallHolder = 2 << 20
 // ForRequests is a Budget whose holders grow bit by bit and soon leave, so that waiting helps.
 //
 // A sixth of it is kept for small holders, whom large ones then cannot starve. Of the rest, a holder
-// gets more only while the others have at most five eighths. That always holds for the largest,
-// so holders that wait for each other's memory do not wait for ever.
+// gets more only while the others have at most half. That always holds for the largest,
+// so holders that need up to half never wait for each other in a circle.
 func ForRequests(limit uint64, patience time.Duration) *Budget {
 	large := limit - limit/6
-	return &Budget{Name: "the memory for large requests", Limit: large, small: &Budget{Limit: limit / 6}, maxOthers: large / 8 * 5, patience: patience}
+	return &Budget{Name: "the memory for large requests", Limit: large, small: &Budget{Limit: limit / 6}, maxOthers: large / 2, patience: patience}
 }
 
 // Unlimited is the Budget of a command, which may use all of the machine.

@@ -18,9 +18,9 @@ func TestWhatARequestIsTold(t *testing.T) {
 		want          error
 	}{
 		"alone":                       {0, 320 * mib, nil},
-		"beside a large one":          {200 * mib, 120 * mib, nil},
-		"beyond what is left":         {200 * mib, 121 * mib, quota.ErrOverloaded},
-		"when the others have much":   {201 * mib, 3 * mib, quota.ErrOverloaded},
+		"beside a large one":          {160 * mib, 160 * mib, nil},
+		"beyond what is left":         {160 * mib, 161 * mib, quota.ErrOverloaded},
+		"when the others have much":   {161 * mib, 3 * mib, quota.ErrOverloaded},
 		"small, when all else is out": {320 * mib, 2 * mib, nil},
 		"more than there ever is":     {0, 321 * mib, quota.ErrNoRoom},
 	} {
@@ -46,13 +46,13 @@ func TestRequestsThatGrowTogetherAllFinish(t *testing.T) {
 		const limit = 384 * mib
 		budget := quota.ForRequests(limit, time.Minute)
 		var requests sync.WaitGroup
-		for range 100 {
+		for range 40 {
 			requests.Go(func() {
 				body := budget.Lease()
 				keys := body.Another()
 				defer body.End()
 				defer keys.End()
-				for size := uint64(mib / 2); size <= 50*mib; size += mib {
+				for size := uint64(mib / 2); size <= 80*mib; size += mib {
 					if err := errors.Join(body.Await(t.Context(), size), keys.Await(t.Context(), size)); err != nil || budget.Used() > limit {
 						t.Errorf("at %d bytes: %v, with %d leased", size, err, budget.Used())
 						return

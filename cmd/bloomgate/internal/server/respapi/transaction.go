@@ -97,7 +97,7 @@ func (c *session) exec([]string) error {
 			if q.cmd.lists && len(c.text) > maxTransaction {
 				err = refusal("ERR the transaction's replies are too long")
 			} else if q.cmd.lists || ranges > 0 && q.cmd.role == service.Writer {
-				err = t.room.AtLeast(queue + uint64(2*len(c.text)+ranges*recordBytes))
+				err = t.room.AtLeast(queue + uint64(2*(len(c.text)+ranges*recordBytes)))
 			}
 			if err != nil {
 				c.fail(message(err))
@@ -109,5 +109,8 @@ func (c *session) exec([]string) error {
 			}
 		}
 	})
+	if t.room.Bytes() > maxTransaction/16 { // its records leave memory before its lease ends
+		_ = c.store.Commit() // the replies wait for a commit too, and report a failure
+	}
 	return nil
 }
