@@ -56,15 +56,15 @@ func floods() []flood {
 		return slices.Concat(respCommand("MULTI"), commands, respCommand("EXEC"))
 	}
 	return []flood{
-		{"JSON, 15 MB each", 64, post("raw/add", func() string { return jsonKeys(long()) }), 0},
-		{"JSON, 100,000 short keys each", 300, post("raw/add", func() string { return jsonKeys(slices.Repeat([]string{"a"}, 100_000)) }), 0},
-		{"JSON, IPv6 ranges", 24, post("ips/add", func() string { return jsonKeys(ranges(750)) }), 0},
-		{"JSON, IPv6 lookups", 24, post("ips/check", func() string { return jsonKeys(numbered(60_000, "2001:%x::1")) }), 0},
-		{"lines, short", 200, post("raw/add-lines", func() string { return strings.Repeat("a\n", 300_000) }), 0},
+		{"JSON of 15 MB", 64, post("raw/add", func() string { return jsonKeys(long()) }), 0},
+		{"JSON of many short keys", 300, post("raw/add", func() string { return jsonKeys(slices.Repeat([]string{"a"}, 100_000)) }), 0},
+		{"JSON of IPv6 ranges", 24, post("ips/add", func() string { return jsonKeys(ranges(750)) }), 0},
+		{"JSON of IPv6 lookups", 24, post("ips/check", func() string { return jsonKeys(numbered(60_000, "2001:%x::1")) }), 0},
+		{"lines of one letter", 200, post("raw/add-lines", func() string { return strings.Repeat("a\n", 300_000) }), 0},
 		{"lines of 15 MB, too long for keys", 48, post("raw/add-lines", func() string { return strings.Repeat(strings.Repeat("a", 15e6)+"\n", 2) }), 0},
-		{"lines, IPv6 ranges", 24, post("ips/add-lines", func() string { return joinLines(ranges(750)) }), 0},
-		{"lines, invalid and skipped", 32, post("ips/add-lines?skip_invalid=true", func() string { return strings.Repeat("a\n", 200_000) }), 0},
-		{"lines, checked by slow readers", 48, post("raw/check-lines?absent=true", func() string { return joinLines(numbered(200_000, "x%0150d")) }), stall},
+		{"lines of IPv6 ranges", 24, post("ips/add-lines", func() string { return joinLines(ranges(750)) }), 0},
+		{"lines that are skipped", 32, post("ips/add-lines?skip_invalid=true", func() string { return strings.Repeat("a\n", 200_000) }), 0},
+		{"lines checked by slow readers", 48, post("raw/check-lines?absent=true", func() string { return joinLines(numbered(200_000, "x%0150d")) }), stall},
 		{"uploads of 2.2 million keys", 32, func() []byte { return httpRequest("PUT /v1/filters/up#/keys?rate=0.2", short(2_200_000)) }, 0},
 		{"gzip", 100, post("raw/check-lines", func() string { return compressed(gzip.NewWriter, short(300_000)) }), 0},
 		{"zstd, with a window of 16 MiB", 48, post("raw/add-lines", func() string {
@@ -75,16 +75,16 @@ func floods() []flood {
 		}), 0},
 		{"workbooks with 30 MB of text", 16, post("raw/add-lines?column=key", func() string { return workbook(numbered(3000, "%010000d")) }), 0},
 		{"exports to slow readers", 1000, func() []byte { return httpRequest("GET /v1/filters/raw/file", "") }, stall},
-		{"commands, 15 MB each", 64, func() []byte { return respCommand(append([]string{"BF.MADD", "raw"}, long()...)...) }, 0},
-		{"commands, 30 KB each", 1000, func() []byte { return respCommand(append([]string{"BF.MADD", "raw"}, numbered(3000, "%d")...)...) }, stall},
-		{"commands, IPv6 ranges", 24, func() []byte { return respCommand(append([]string{"BF.MADD", "ips"}, ranges(750)...)...) }, 0},
+		{"commands of 15 MB", 64, func() []byte { return respCommand(append([]string{"BF.MADD", "raw"}, long()...)...) }, 0},
+		{"commands of 30 KB", 1000, func() []byte { return respCommand(append([]string{"BF.MADD", "raw"}, numbered(3000, "%d")...)...) }, stall},
+		{"commands of IPv6 ranges", 24, func() []byte { return respCommand(append([]string{"BF.MADD", "ips"}, ranges(750)...)...) }, 0},
 		{"replies of 15 MB to slow readers", 100, func() []byte { return respCommand("PING", strings.Repeat("a", 15e6)) }, stall},
 		{"pipelines to slow readers", 32, func() []byte { return bytes.Repeat(respCommand("PING", strings.Repeat("a", 1000)), 50_000) }, stall},
 		{"KEYS to slow readers", 300, func() []byte { return respCommand("KEYS", "*") }, stall},
 		{"transactions of 100 MB", 16, func() []byte {
 			return transaction(bytes.Repeat(respCommand(append([]string{"BF.MADD", "raw"}, long()[:6000]...)...), 110))
 		}, 0},
-		{"transactions, IPv6 ranges", 2, func() []byte {
+		{"transactions of IPv6 ranges", 2, func() []byte {
 			return transaction(bytes.Repeat(respCommand(append([]string{"BF.MADD", "ips"}, ranges(200)...)...), 40))
 		}, 0},
 	}
