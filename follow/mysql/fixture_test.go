@@ -62,14 +62,16 @@ func TestServers(t *testing.T) {
 	for _, f := range []flavor{{name: "MariaDB", start: testenv.MariaDBWithLog}, {name: "MySQL", start: testenv.MySQL}} {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			f.SQLServer = f.start(t, tlsFlags(t)...)
+			// Since 9.6 MySQL logs cascades, unless it is told to leave them to InnoDB as before.
+			f.SQLServer = f.start(t, append(tlsFlags(t), "--loose-innodb-native-foreign-keys=ON")...)
 			followtest.Run(t, f.kind())
 			for _, test := range []struct {
 				name string
 				run  func(*testing.T, flavor)
 			}{
 				{"Settings", testSettings}, {"Tables", testTables}, {"Grants", testGrants}, {"PasswordsAndTLS", testPasswordsAndTLS},
-				{"Spelling", testSpelling}, {"Rows", testRows}, {"Cascades", testCascades}, {"Statements", testStatements},
+				{"Spelling", testSpelling}, {"Rows", testRows}, {"OmittedKeys", testOmittedKeys}, {"Cascades", testCascades},
+				{"Statements", testStatements},
 				{"HugeTransaction", testHugeTransaction}, {"Files", testFiles}, {"UnloggedWrites", testUnloggedWrites},
 				{"InvisibleCommits", testInvisibleCommits}, {"XA", testXA}, {"Replica", testReplica},
 			} {

@@ -133,7 +133,7 @@ func (s *session) read(ctx context.Context, where string, add func(keys ...strin
 	case err != nil && strings.HasPrefix(err.Error(), "collation "):
 		return fmt.Errorf("%w; this makes it compare exactly: %s", err, key.exactly)
 	}
-	return withoutQuery(err)
+	return err
 }
 
 func (s *session) Close() {

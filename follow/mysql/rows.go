@@ -29,13 +29,14 @@ func (r *stream) decodeRows(e *replication.RowsEvent, data []byte) error {
 
 // change tells the sink of the rows of an event.
 func (r *stream) change(e *replication.RowsEvent) error {
-	if len(e.Rows) == 0 {
+	name := r.nameOf(e)
+	parent := r.table.parents[name]
+	if name != r.table.name && parent == nil {
 		return nil
 	} else if len(e.Table.ColumnName) == 0 {
 		return errors.New("the binary log lacks the names of columns, as binlog_row_metadata is no longer FULL")
 	}
-	name := r.nameOf(e)
-	if parent := r.table.parents[name]; parent != nil {
+	if parent != nil {
 		r.cascade(parent, e)
 	}
 	if name != r.table.name {
@@ -45,27 +46,43 @@ func (r *stream) change(e *replication.RowsEvent) error {
 	column := columnIndex(e, r.table.key.name)
 	if column < 0 {
 		return fmt.Errorf("the table no longer has a column %s", r.table.key.name)
+	} else if len(e.Rows) == 0 { // a row of defaults alone may take no bytes
+		return r.writtenByDefault()
 	}
 	var old cell
 	for i := range e.Rows {
 		value, err := r.table.key.read(e, i, column)
-		if err != nil {
-			return err
-		}
 		switch {
+		case err != nil:
 		case e.Type() == replication.EnumRowsEventTypeDelete:
 			r.deleted(value)
-		case e.Type() == replication.EnumRowsEventTypeInsert:
-			if value.omitted && !r.table.key.defaultsToNull {
-				return errors.New("a row was logged without its key, by a session whose binlog_row_image is not FULL")
-			}
+		case !isUpdate(e) && value.omitted:
+			err = r.writtenByDefault()
+		case !isUpdate(e):
 			r.written(value)
 		case i%2 == 0: // an update is two rows
 			old = value
 		default:
-			r.updated(old, value)
+			// MariaDB logs a REPLACE as an update, and leaves out the columns that go back to their defaults.
+			if r.updated(old, value); value.omitted && r.server.mariaDB {
+				err = r.writtenByDefault()
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// isUpdate includes a partial update of JSON, to which the library gives no Type.
+func isUpdate(e *replication.RowsEvent) bool { return e.ColumnBitmap2 != nil }
+
+func (r *stream) writtenByDefault() error {
+	if r.table.key.byDefault.omitted {
+		return errors.New("a row was logged without its key, by a session whose binlog_row_image is not FULL")
+	}
+	r.written(r.table.key.byDefault)
 	return nil
 }
 
@@ -100,7 +117,7 @@ func (r *stream) cascade(parent *parent, e *replication.RowsEvent) {
 	if e.Type() == replication.EnumRowsEventTypeDelete && parent.onDelete {
 		r.changing = true
 		r.sink.Unnamed(uint64(len(e.Rows))) // a guess, by which a rebuild becomes due
-	} else if e.Type() == replication.EnumRowsEventTypeUpdate && slices.ContainsFunc(parent.onUpdate, func(name string) bool { return updates(e, name) }) {
+	} else if isUpdate(e) && slices.ContainsFunc(parent.onUpdate, func(name string) bool { return updates(e, name) }) {
 		r.changing = true
 		r.sink.Unnamed(0)
 	}

@@ -82,7 +82,7 @@ func testTables(t *testing.T, f flavor) {
 		{"CREATE TABLE users (k VARCHAR(9) CHARSET gbk)", "gbk", true},
 		{"CREATE TABLE users (k INT(5) ZEROFILL)", "use the id scheme", false},
 	}
-	types := []string{"BINARY(16)", "DECIMAL(9,2)", "DOUBLE", "ENUM('a')", "SET('a')", "BIT(8)", "DATE", "YEAR", "BLOB"}
+	types := []string{"BINARY(16)", "VARBINARY(40)", "DECIMAL(9,2)", "DOUBLE", "ENUM('a')", "SET('a')", "BIT(8)", "DATE", "YEAR", "BLOB"}
 	if f.isMariaDB() {
 		types = append(types, "UUID", "INET4", "INET6")
 		tables = append(tables, table{"CREATE TABLE users (note TEXT COMPRESSED, k INT)", "column `note`", false},

@@ -23,7 +23,7 @@ var (
 	altersTable = regexp.MustCompile(`^(CREATE OR REPLACE|ALTER( ONLINE| IGNORE)*|DROP|RENAME|REPAIR) TABLES? `)
 	dropsSchema = regexp.MustCompile(`^(CREATE OR REPLACE|DROP) (DATABASE|SCHEMA) `)
 
-	hasQuery     = regexp.MustCompile(`(?i)SELECT\b|VALUES\s*(\(|/|ROW)`)
+	hasQuery     = regexp.MustCompile(`(?i)[^a-z_](SELECT[^\w\x60]|VALUES\s*(\(|/|ROW))|[^\w\x60]SELECT\x60`) // \x60 quotes a name
 	addsIndirect = regexp.MustCompile(`(?i)(VIEW|FUNCTION|PACKAGE|TRIGGER|RENAME)\b`)
 )
 
@@ -57,7 +57,7 @@ func (r *stream) statement(e *replication.QueryEvent) error {
 			r.sink.Truncated()
 		}
 	case writes.MatchString(words), makesTable.MatchString(words) && hasQuery.MatchString(text):
-		err := fmt.Errorf("a session whose binlog_format is not ROW has logged a statement (%s) that may have reached the table", verb)
+		err := fmt.Errorf("a statement (%s) may have written to the table, as it would from a session whose binlog_format is not ROW", verb)
 		if r.indirect == nil {
 			return r.server.lacks(fmt.Errorf("%w; the user cannot see all triggers, views and functions", err), "SELECT, TRIGGER", "*.*")
 		} else if r.indirectStale || slices.ContainsFunc(r.table.watched, s.mentions) || slices.ContainsFunc(r.indirect.names, s.mentions) {

@@ -1,12 +1,14 @@
 package mysql_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	driver "github.com/go-sql-driver/mysql"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/bloomgate/bloomgate/follow/internal/changelog"
 	"github.com/bloomgate/bloomgate/follow/internal/followtest"
 	"github.com/bloomgate/bloomgate/follow/mysql"
+	"github.com/bloomgate/bloomgate/guard"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
@@ -35,7 +38,6 @@ func testSpelling(t *testing.T, f flavor) {
 		{"CHAR(100)" + exact, "| a|é😀"},
 		{"VARCHAR(300)" + exact, "a |中文"},
 		{"TEXT" + exact, "a |ß"},
-		{"VARBINARY(9)", "a\x00|é"},
 	} {
 		// The columns before the key have types that servers describe differently.
 		d.exec("DROP TABLE IF EXISTS users", "CREATE TABLE users (y YEAR DEFAULT 2020, b BIT(3) DEFAULT 1, j JSON DEFAULT ('[1]'), p POINT DEFAULT (POINT(1, 2)), "+
@@ -66,11 +68,10 @@ func testSpelling(t *testing.T, f flavor) {
 		set.Close()
 	}
 
-	d.exec("DROP TABLE users", "CREATE TABLE users (k VARBINARY(16))")
-	l := listen(t, d.URL)
-	d.exec("INSERT INTO users VALUES (UNHEX(REPEAT('ff', 16)))")
-	if err := l.Barrier(l.ctx); err == nil || !strings.Contains(err.Error(), "looks like a UUID or a digest, and has no one spelling; follow a column") {
-		t.Errorf("the bytes of a UUID give %v", err)
+	// A server may take half a surrogate pair for UTF-8. As long as a UUID, it must not stop a scan.
+	d.exec("DROP TABLE users", "CREATE TABLE users (k VARCHAR(20)"+exact+")", "INSERT IGNORE INTO users VALUES (CONCAT(x'eda080', REPEAT(x'61', 13))), ('b')")
+	if keys := listen(t, d.URL).scan(); len(keys) != 2 {
+		t.Errorf("scanned %q", keys)
 	}
 }
 
@@ -115,20 +116,49 @@ func testRows(t *testing.T, f flavor) {
 	listen(t, d.URL).steps(d, steps)
 }
 
+// With minimal rows, a key that takes its default is not logged.
+func testOmittedKeys(t *testing.T, f flavor) {
+	const row, replace = "; INSERT INTO users VALUES (1, 1, 1)", "REPLACE INTO users (id, n) VALUES (1, 2)"
+	text := "VARCHAR(9) COLLATE " + f.either("utf8mb4_0900_bin", "utf8mb4_nopad_bin")
+	for _, c := range []struct{ table, write, key string }{
+		{"(id INT PRIMARY KEY, k INT DEFAULT 7, n INT)", "INSERT INTO users (id) VALUES (1)", "7"},
+		{"(k INT PRIMARY KEY DEFAULT 7)", "INSERT INTO users () VALUES ()", "7"}, // a row of no bytes
+		{"(id INT PRIMARY KEY, k INT DEFAULT -7, n INT)" + row, replace, "-7"},
+		{"(id INT PRIMARY KEY, k INT NOT NULL, n INT)" + row, "SET sql_mode = ''; " + replace, "0"},
+		{"(id INT UNIQUE, k INT PRIMARY KEY AUTO_INCREMENT, n INT)" + row, replace, "2"},
+		{"(id INT PRIMARY KEY, k " + text + " DEFAULT 'a b', n INT)" + row, replace, "a b"},
+		{"(id INT PRIMARY KEY, k " + text + " DEFAULT 'é''s', n INT)" + row, replace, "é's"},
+	} {
+		t.Run(c.key, func(t *testing.T) {
+			d := f.database(t, "CREATE TABLE users "+c.table, "SET binlog_row_image = 'MINIMAL'")
+			set := followed(t, d.URL)
+			d.exec(c.write)
+			followtest.Has(t, set, c.key)
+		})
+	}
+
+	d := f.database(t, "CREATE TABLE users (id INT, k INT PRIMARY KEY, n INT)"+row, "SET binlog_row_image = 'MINIMAL'")
+	set := followed(t, d.URL)
+	d.exec("UPDATE users SET n = 2")
+	followtest.Unbroken(t, set)
+}
+
 // InnoDB logs no row that a foreign key changes.
 func testCascades(t *testing.T, f flavor) {
 	far := f.database(t, "CREATE TABLE firms (id INT PRIMARY KEY)", "INSERT INTO firms VALUES (1), (2)")
 	d := f.database(t,
-		"CREATE TABLE teams (id INT PRIMARY KEY, firm INT, name TEXT, FOREIGN KEY (firm) REFERENCES "+far.name+".firms (id) ON DELETE CASCADE)",
+		"CREATE TABLE teams (id INT PRIMARY KEY, firm INT, name JSON, FOREIGN KEY (firm) REFERENCES "+far.name+".firms (id) ON DELETE CASCADE)",
 		"CREATE TABLE towns (id INT PRIMARY KEY)",
 		`CREATE TABLE users (k INT PRIMARY KEY, team INT, town INT, boss INT, FOREIGN KEY (town) REFERENCES towns (id),
 			FOREIGN KEY (team) REFERENCES teams (id) ON DELETE CASCADE ON UPDATE CASCADE, FOREIGN KEY (boss) REFERENCES users (k) ON DELETE SET NULL)`,
-		"INSERT INTO towns VALUES (1)", "INSERT INTO teams VALUES (1, 1, ''), (2, 2, ''), (3, 2, '')",
+		"INSERT INTO towns VALUES (1)", "INSERT INTO teams (id, firm) VALUES (1, 1), (2, 2), (3, 2), (4, 2)",
+		"UPDATE teams SET name = JSON_OBJECT('a', 1, 'b', REPEAT('x', 200))", f.either("SET binlog_row_value_options = 'PARTIAL_JSON'", "DO 0"),
 		"INSERT INTO users VALUES (1, 1, NULL, NULL), (2, 2, NULL, NULL), (3, 3, NULL, NULL), (4, 3, NULL, 3)")
 	l := listen(t, d.URL)
 	for statement, cascades := range map[string]bool{
-		"INSERT INTO teams VALUES (8, NULL, '')":          false,
-		"UPDATE teams SET name = 'a'":                     false,
+		"INSERT INTO teams VALUES (8, NULL, NULL)":                              false,
+		"UPDATE teams SET id = 7, name = JSON_SET(name, '$.a', 2) WHERE id = 4": true,
+		"UPDATE teams SET name = JSON_SET(name, '$.a', 3)":                      false,
 		"DELETE FROM towns":                               false,
 		"UPDATE teams SET id = 9 WHERE id = 2":            true,
 		"DELETE FROM " + far.name + ".firms WHERE id = 1": true,
@@ -158,7 +188,6 @@ func testStatements(t *testing.T, f flavor) {
 		"database dropped":  "DROP DATABASE $db; CREATE DATABASE $db; USE $db; CREATE TABLE users (k DECIMAL(9)); INSERT INTO users VALUES (7)",
 		"column replaced":   "INSERT INTO users VALUES (7, 1, ''); ALTER TABLE users DROP k; ALTER TABLE users CHANGE id k BIGINT",
 		"column moved":      "ALTER TABLE users ADD extra INT FIRST, MODIFY k BIGINT UNSIGNED AFTER note; INSERT INTO users VALUES (1, 2, '', 7)",
-		"default key":       "SET binlog_row_image = 'MINIMAL'; INSERT INTO users (id) VALUES (1)",
 		"statement":         asStatement + "INSERT INTO users VALUES (7, 7, '')",
 		"trigger":           "CREATE TABLE t (a INT); CREATE TRIGGER t AFTER INSERT ON t FOR EACH ROW INSERT INTO users VALUES (7, 7, ''); " + asStatement + "INSERT INTO t VALUES (1)",
 		"view":              "CREATE VIEW v AS SELECT * FROM users; " + asStatement + "INSERT INTO v VALUES (7, 7, '')",
@@ -167,7 +196,7 @@ func testStatements(t *testing.T, f flavor) {
 		"loaded":            asStatement + "LOAD DATA LOCAL INFILE 'Reader::seven' INTO TABLE users",
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := f.database(t, "CREATE TABLE users (id INT PRIMARY KEY, k INT DEFAULT 7, note TEXT)", "SET GLOBAL local_infile = ON")
+			d := f.database(t, users, "SET GLOBAL local_infile = ON")
 			// One follower finds the trigger, view or function there, and the other hears of it.
 			sets := []*follow.Set{followed(t, d.URL)}
 			before, after, found := strings.Cut(strings.ReplaceAll(statements, "$db", d.name), "; "+asStatement)
@@ -186,6 +215,7 @@ func testStatements(t *testing.T, f flavor) {
 			"CREATE USER blind", "GRANT SELECT ON users TO blind",
 			"GRANT REPLICATION SLAVE, REPLICATION CLIENT, "+f.either("XA_RECOVER_ADMIN", "SLAVE MONITOR")+" ON *.* TO blind", "SET binlog_format = 'STATEMENT'")
 		l := listen(t, d.as("blind"))
+		l.steps(d, []step{{"CREATE TABLE forms (multi_select BOOL, `select` INT, old_values INT)", ""}})
 		d.exec("INSERT INTO pulse VALUES (1, 1)")
 		err := l.Barrier(l.ctx)
 		if err == nil {
@@ -257,18 +287,19 @@ func testFiles(t *testing.T, f flavor) {
 	testenv.Eventually(t, "a new log of the same length to be noticed", func() bool { return l.Barrier(l.ctx) != nil })
 }
 
-// weigher notes the heap as the first row arrives.
+// weigher notes the largest heap as rows arrive.
 type weigher struct {
 	changelog.Sink
+	rows int
 	heap uint64
 }
 
 func (w *weigher) Written(key string) {
-	if w.heap == 0 {
+	if w.rows++; w.rows%19 == 1 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		w.heap = stats.HeapAlloc
+		w.heap = max(w.heap, stats.HeapAlloc)
 	}
 	w.Sink.Written(key)
 }
@@ -297,6 +328,19 @@ func testUnloggedWrites(t *testing.T, f flavor) {
 	followtest.Has(t, set, "2") // the key is found by its name
 	check(t, set.Rebuild(t.Context()))
 	followtest.Has(t, set, "1")
+
+	load := func(ctx context.Context, key string) (note string, err error) {
+		err = d.conn.QueryRowContext(context.WithoutCancel(ctx), "SELECT note FROM users WHERE k = ?", key).Scan(&note)
+		return note, err
+	}
+	g := must(guard.New(t.Context(), set, load, guard.Options[string]{MaxWait: time.Minute, LoadTimeout: time.Minute, Logger: followtest.Quiet.Logger}))
+	check(t, g.Ready(t.Context()))
+	d.exec("SET sql_log_bin = 0", "INSERT INTO users VALUES (5, 5, 5, 'asked'), (6, 6, 6, 'not asked')", "SET sql_log_bin = 1")
+	if note, err := g.Get(t.Context(), "5"); note != "asked" {
+		t.Errorf("the audit finds %q, %v", note, err)
+	}
+	testenv.Eventually(t, "the audit to bring a scan", func() bool { return must(set.Has(t.Context(), "6"))[0] })
+	g.Close()
 
 	d.until("SET GLOBAL binlog_row_metadata = 'FULL'")
 	l := listen(t, d.URL)

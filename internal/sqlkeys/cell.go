@@ -39,6 +39,7 @@ func refuseType(name string) error {
 type cell struct {
 	padded  bool // PostgreSQL pads CHAR(n) with spaces that it ignores in comparisons
 	decimal bool
+	text    bool // so its bytes are no UUID or digest
 	numbers bool // the filter takes 7 and 007 for one key
 
 	null bool
@@ -47,7 +48,10 @@ type cell struct {
 
 func newCell(typeName string, speller spell.Speller) (*cell, error) {
 	seven, _ := speller.Canonical("007")
-	return &cell{padded: typeName == "BPCHAR", decimal: typeName == "DECIMAL" || typeName == "NUMERIC", numbers: seven == "7"}, refuseType(typeName)
+	return &cell{
+		padded: typeName == "BPCHAR", decimal: typeName == "DECIMAL" || typeName == "NUMERIC", numbers: seven == "7",
+		text: strings.HasSuffix(typeName, "CHAR") || strings.HasSuffix(typeName, "TEXT"),
+	}, refuseType(typeName)
 }
 
 // Scan implements sql.Scanner.
@@ -59,7 +63,7 @@ func (c *cell) Scan(value any) error {
 	case string:
 		c.key = v
 	case []byte:
-		if n := len(v); (n == 16 || n == 20 || n == 32 || n == 64) && !utf8.Valid(v) {
+		if n := len(v); (n == 16 || n == 20 || n == 32 || n == 64) && !c.text && !utf8.Valid(v) {
 			return fmt.Errorf("%x looks like a UUID or a digest, and has no one spelling; %s", v, spellBytes)
 		}
 		c.key = string(v)

@@ -71,9 +71,6 @@ func scanMySQL(ctx context.Context, conn *sql.Conn, limits waitLimits, query str
 	return err
 }
 
-// CheckBytes refuses a binary value that a scan would refuse.
-func CheckBytes(value string) error { return new(cell).Scan([]byte(value)) }
-
 // liftSelectLimit ends sql_select_limit, which cuts every result short with no error.
 func liftSelectLimit(ctx context.Context, conn *sql.Conn) (restore func(), err error) {
 	var limit uint64
