@@ -139,6 +139,21 @@ func TestABadFeedLeavesTheOldFilterServing(t *testing.T) {
 	})
 }
 
+func TestAnEmptyDownloadIsRefusedAtTheFirstReading(t *testing.T) {
+	t.Parallel()
+	web := newList(t, "")
+	c := declare(t, "f: {rate: 1e-9, files: [a.txt, empty.txt, "+web.url+"]}").beside("a.txt", "a\n").beside("empty.txt", "")
+	s := start(t, c.use)
+	source := s.await("f", func(s httpwire.Source) bool { return s.Failing || s.Ready })
+	if !strings.Contains(source.LastError, web.url+": ") || !strings.Contains(source.LastError, "shrunk to nothing") {
+		t.Fatalf("got %+v", source)
+	}
+	s.findsItNotReady("f")
+	s.expect("POST /v1/filters/f/rebuild?max_shrink=1", "", 200)
+	s.expect("POST /v1/filters/f/rebuild", "", 200) // once accepted, it may stay empty
+	s.dial().play("BF.MEXISTS f a b => *2 :1 :0")
+}
+
 func TestAStoredFilterAnswersOnlyForTheSourceThatFilledIt(t *testing.T) {
 	withEachStore(t, func(t *testing.T, store func(*Options)) {
 		web := newList(t, lines("K", 10))

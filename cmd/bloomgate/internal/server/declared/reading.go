@@ -146,7 +146,7 @@ func (f *stored) readDatabases(ctx context.Context, read *reading, speller spell
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return cmp.Or(f.count(ctx, read, "the query", in.Totals), f.checkNotEmpty(ctx, read))
+	return cmp.Or(f.count(ctx, read, "the query", in.Totals, false), f.checkNotEmpty(ctx, read))
 }
 
 func (f *stored) readLists(ctx context.Context, read *reading, speller spell.Speller, use feed.Step) error {
@@ -156,7 +156,7 @@ func (f *stored) readLists(ctx context.Context, read *reading, speller spell.Spe
 		in.Options.Room = f.all.limits.Buffers.Lease().Rooms(ctx)
 		if err := f.all.readList(ctx, from, &in, speller, use); err != nil {
 			return err
-		} else if err := f.count(ctx, read, from.Name, in.Totals); err != nil {
+		} else if err := f.count(ctx, read, from.Name, in.Totals, from.URL != ""); err != nil {
 			return err
 		}
 	}
@@ -198,12 +198,14 @@ func (f *stored) maxShrink(ctx context.Context) float64 {
 }
 
 // count adds a list to a reading, unless it has shrunk. Each is weighed alone, or a long one would
-// hide that a short one was cut.
-func (f *stored) count(ctx context.Context, read *reading, name string, totals keyreader.Totals) error {
+// hide that a short one was cut. With no earlier size to go by, an empty download counts as shrunk.
+func (f *stored) count(ctx context.Context, read *reading, name string, totals keyreader.Totals, downloaded bool) error {
 	i, keys := len(read.Keys), uint64(totals.Keys)
 	read.Keys, read.Invalid = append(read.Keys, keys), read.Invalid+uint64(totals.Invalid)
 	if last := f.last.Load(); last != nil && i < len(last.Keys) && last.Keys[i] > 0 {
 		return shrunk(name, errs.Shrunk(last.Keys[i], keys, f.maxShrink(ctx)))
+	} else if last == nil && downloaded {
+		return shrunk(name, errs.Shrunk(0, keys, f.maxShrink(ctx)))
 	}
 	return nil
 }
