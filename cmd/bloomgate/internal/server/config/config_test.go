@@ -150,11 +150,14 @@ func TestAURLIsUsedWholeAndShownWithoutSecrets(t *testing.T) {
 	t.Setenv("SECRET", "a/b c&d@")
 	t.Setenv("HOST", "db:5433")
 	t.Setenv("WHOLE", "postgres://app:hunter2@db/shop?sslmode=disable")
+	t.Setenv("FEEDS", "https://x/lists")
+	t.Setenv("TOKEN", "hunter2")
 	const query = ", query: SELECT 1"
 	for keys, want := range map[string][2]string{
 		`sql: "postgres://app:${SECRET}@${HOST}/shop"` + query: {"postgres://app:a%2Fb%20c%26d%40@db:5433/shop", "postgres://${HOST}/shop"},
 		`sql: "${WHOLE}"` + query:                              {os.Getenv("WHOLE"), "postgres://db/shop"},
 		`files: "https://x/a.txt?v=1&key=${SECRET}"`:           {"https://x/a.txt?v=1&key=a%2Fb%20c%26d%40", "https://x/a.txt"},
+		`files: "${FEEDS}/${TOKEN}"`:                           {"https://x/lists/hunter2", "https://x/…/${TOKEN}"},
 		`files: "https://token@x/data/token/a.csv#token"`:      {"https://token@x/data/token/a.csv#token", "https://x/…/a.csv"},
 	} {
 		if from := one(t, keys).From[0]; [2]string{from.URL, from.Name} != want {

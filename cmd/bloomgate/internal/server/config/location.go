@@ -65,8 +65,9 @@ func locate(written string, kind Kind, folder string) (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	if !strings.Contains(written, "://") { // a variable has all of it
-		written = text
+	if !strings.Contains(written, "://") { // its first variable has the host, and any other may be a secret
+		first := variable.FindString(written)
+		written = strings.Replace(written, first, os.Getenv(strings.Trim(first, "${}")), 1)
 	}
 	query := u.Query()
 	query.Del("password")
