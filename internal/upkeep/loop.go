@@ -179,7 +179,7 @@ func (k *Keeper) fill(ctx context.Context, reason Reason) error {
 	k.update(func(s *Status) {
 		if s.Filling = false; err == nil {
 			s.Fills, s.Keys = s.Fills+1, keys
-		} else if !errors.Is(err, errs.Rebuilding) {
+		} else if !errors.Is(err, errs.Rebuilding) && !errors.Is(ctx.Err(), context.Canceled) { // a caller that left says nothing of the source
 			s.Failures, s.LastError = s.Failures+1, err
 		}
 	})

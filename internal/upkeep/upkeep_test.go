@@ -120,6 +120,19 @@ func TestProcessesShareTheWork(t *testing.T) {
 	})
 }
 
+func TestARebuildThatItsCallerGivesUpIsNoFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := new(shared).keep(t, 0)
+		time.Sleep(2 * fillTime)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(fillTime/2, cancel)
+		err := k.Rebuild(ctx)
+		if s := k.Status(); !errors.Is(err, context.Canceled) || s.Failures != 0 || s.LastError != nil {
+			t.Errorf("got %v and %+v", err, s)
+		}
+	})
+}
+
 func TestAnotherProcessTakesOverAFill(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := new(shared)
