@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
@@ -226,4 +227,20 @@ func TestRedisBloomsDumpsAreRefused(t *testing.T) {
 		w.load("f", "-ERR received bad data: this chunk is not from bloomgate's BF.SCANDUMP. RedisBloom", chunk{c.Iter.String(), string(must(hex.DecodeString(c.Data)))})
 	}
 	w.play("DBSIZE => :0")
+}
+
+// What its connection holds must not count against it, or it would wait for itself.
+func TestADumpStartsBesideLargeRequests(t *testing.T) {
+	t.Parallel()
+	buffers := quota.ForRequests(384<<20, 0)
+	s := startWithBuffers(t, buffers)
+	s.fill("f")
+	others := buffers.Lease()
+	others.Settle(150 << 20)
+	s.dial().load("g", "+OK", s.dump("f", func() {
+		testenv.Eventually(t, "the chunk's memory to come back", func() bool { return buffers.Used() < 160<<20 })
+	})...)
+	s.holdsTheKeys("g")
+	others.End()
+	testenv.Eventually(t, "the memory to come back", func() bool { return buffers.Used() == 0 })
 }

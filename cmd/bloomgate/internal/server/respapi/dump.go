@@ -141,7 +141,7 @@ type transfer struct {
 }
 
 func (c *session) startTransfer(work func(*transfer)) (*transfer, error) {
-	room := c.server.Policy.Buffers.Lease()
+	room := c.room.Another() // a holder of its own would wait for what this command holds
 	if err := room.AtLeast(transferBytes); err != nil {
 		return nil, err
 	}
