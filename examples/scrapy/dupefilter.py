@@ -36,7 +36,9 @@ class SharedDupeFilter(RFPDupeFilter):
             if not self.reserved:
                 self.reserve()
             # Of the spiders that add one request, exactly one is told that it is new.
-            return not self.bloom.add(self.name, self.fingerprinter.fingerprint(request))
+            # BF.ADD would make a dropped filter again at 1%, and so skip that share of the pages.
+            [new] = self.bloom.insert(self.name, [self.fingerprinter.fingerprint(request)], noCreate=True)
+            return not new
         except redis.RedisError as error:
             self.logger.warning("bloomgate gave no answer, so this spider goes by its own memory: %s", error)
             self.reserved = False

@@ -73,6 +73,29 @@ func TestScrapyExample(t *testing.T) {
 	crawl(0)
 }
 
+// An add would make the filter again at 1%, and that share of the pages would never be fetched.
+func TestScrapyExampleKeepsItsRateAfterADrop(t *testing.T) {
+	t.Parallel()
+	_, address := serve(t, "")
+	cmd := exec.Command(testenv.Tool(t, "python3"), "-B", "-c", `
+import sys
+from dupefilter import SharedDupeFilter
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.utils.request import RequestFingerprinter
+
+crawler = Crawler(Spider, {"BLOOMGATE_URL": sys.argv[1], "BLOOMGATE_TIMEOUT": 60})
+crawler.request_fingerprinter = RequestFingerprinter(crawler)
+dupes = SharedDupeFilter.from_crawler(crawler)
+assert not dupes.request_seen(Request("http://localhost/first"))
+dupes.bloom.execute_command("DEL", "requests")
+assert [dupes.request_seen(Request(f"http://localhost/{n}")) for n in (1, 2, 2)] == [False, False, True]
+assert dupes.bloom.info("requests").capacity == 1_000_000
+`, "redis://"+address)
+	cmd.Env = append(cmd.Environ(), "PYTHONPATH="+strings.Join([]string{installed(t, "scrapy"), installed(t, "redis-py"), inRepository("examples/scrapy")}, ":"))
+	run(t, cmd)
+}
+
 // status is 0 if there is no reply.
 func status(url string) (code int, body string) {
 	response, err := http.Get(url)
