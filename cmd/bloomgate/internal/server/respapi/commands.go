@@ -80,7 +80,7 @@ func commandsByName(m *service.Metrics) map[string]*command {
 		{name: "config", least: 1, most: many, role: reader, run: (*session).config},
 		{name: "info", most: many, role: reader, run: (*session).serverInfo},
 		{name: "module", least: 1, most: many, role: reader, run: (*session).module},
-		{name: "command", most: 1000, role: reader, run: (*session).describeCommands, lists: true},
+		{name: "command", most: 1000, role: reader, run: (*session).describeCommands},
 	} {
 		cmd.operation = m.Operation("resp", cmd.name)
 		byName[cmd.name], byName[strings.ToUpper(cmd.name)] = cmd, cmd
