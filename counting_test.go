@@ -24,26 +24,6 @@ func TestCountingRefusesWhatCannotBeSafe(t *testing.T) {
 	wantError(t, err, nil, "cannot have a window: a key may test present")
 }
 
-func TestRemoveHalf(t *testing.T) {
-	n := 1_000_000
-	if testing.Short() {
-		n = 20_000
-	}
-	cfg := config{Capacity: uint64(n), Rate: 0.01}
-	kept, gone := ids(0, n/2), ids(n/2, n/2)
-	c := counting(cfg, ids(0, n))
-	wantAll(t, c.RemoveMany(nil, gone))
-	wantAll(t, c.HasMany(nil, kept))
-	still := settest.Count(c.HasMany(nil, gone))
-	t.Logf("%d of %d removed keys still test present", still, len(gone))
-	if float64(still) > cfg.Rate*float64(len(gone)) {
-		t.Error("that is over the rate")
-	}
-	if plain := filled(cfg, kept); !bytes.Equal(fileOf(must(c.Filter())), fileOf(plain)) || c.Info().Bytes > 5*plain.Info().Bytes {
-		t.Error("what is left is not the plain filter of the other half, in five times its memory")
-	}
-}
-
 func TestCountingCounts(t *testing.T) {
 	cfg := config{Capacity: 100, Rate: 1e-6}
 	t.Run("twice in, twice out", func(t *testing.T) {

@@ -14,6 +14,15 @@ import (
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
+// TestMain has the programs that are measured built without the race detector, which watches only
+// the harness. Under it they take ten times as long, and a rebuild cannot keep up with its writers.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -race=false"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func testRun(t *testing.T, peers ...string) (*run, *strings.Builder) {
 	var report strings.Builder
 	return &run{ctx: t.Context(), rounds: 1, scale: 0.001, peers: peers, dir: t.TempDir(), out: &report, log: io.Discard}, &report

@@ -36,7 +36,10 @@ var kinds = map[string]func(cfg *bloomgate.Config, opts *redisfilter.Options){
 // on all of them, so the other pairs run without it, in a fraction of the time.
 var raced = map[string]testenv.RedisFlavor{"standalone": testenv.Redis7, "sentinel": testenv.Valkey, "cluster": testenv.Redis8}
 
-func TestContract(t *testing.T) { runContract(t, true) }
+func TestContract(t *testing.T) {
+	t.Parallel()
+	runContract(t, true)
+}
 
 func runContract(t *testing.T, racedPairs bool) {
 	for _, flavor := range testenv.RedisFlavors {

@@ -139,14 +139,24 @@ func (j *job) run(ctx context.Context) {
 	}
 }
 
-// pace leaves two cores enough for the servers.
-const pace = 3 * time.Millisecond
+// pacer rests three times as long as the call before took, so that a fleet takes one core at most.
+// Flat out, its writers would outrun a rebuilder on a busy machine, whose backlog then only grows.
+type pacer struct{ called time.Time }
+
+func (p *pacer) rest() {
+	const least, most = 3 * time.Millisecond, 300 * time.Millisecond
+	if !p.called.IsZero() {
+		time.Sleep(min(max(3*time.Since(p.called), least), most))
+	}
+	p.called = time.Now()
+}
 
 func (f *fleet) write(ctx context.Context, filter *redisfilter.Filter, writer int) {
+	var pace pacer
 	for n := 0; ; n++ {
 		f.tally(fmt.Sprint("begun", writer))
 		for try := 0; ; try++ {
-			time.Sleep(pace)
+			pace.rest()
 			added, err := filter.Add(ctx, batch(writer, n)...)
 			if err == nil {
 				if try == 0 && slices.Contains(added, false) {
@@ -161,7 +171,8 @@ func (f *fleet) write(ctx context.Context, filter *redisfilter.Filter, writer in
 }
 
 func (f *fleet) read(ctx context.Context, filter *redisfilter.Filter, reader int) {
-	for random := rand.New(rand.NewPCG(1, uint64(reader))); ; time.Sleep(pace) {
+	var pace pacer
+	for random := rand.New(rand.NewPCG(1, uint64(reader))); ; pace.rest() {
 		writer := random.IntN(writers)
 		n := f.count(fmt.Sprint("acknowledged", writer))
 		if n == 0 {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestMoreBitsThanOneKeyHolds(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Redis7.Cluster(t)
 	f := create(t, connectCluster(t, cluster), "f", bloomgate.Config{Capacity: 450_000_000, Rate: 0.01}, empty)
 	members := keys("k", 50_000)

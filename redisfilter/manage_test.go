@@ -87,6 +87,7 @@ func TestCreateRefuses(t *testing.T) {
 }
 
 func TestListAndDropKeepNamesApart(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Redis7.Cluster(t)
 	client := connectCluster(t, cluster)
 	names := []string{"*", "[a]", "a", "a:0123456789abcdef.0", "a:header", "{tag}", "用户"}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAReplacedPrimaryIsNotBelieved(t *testing.T) {
+	t.Parallel()
 	type failover = func(t *testing.T, s *testenv.RedisSentinel, stillAnswers func())
 	for name, fail := range map[string]failover{
 		"the client misses the announcement": func(t *testing.T, s *testenv.RedisSentinel, _ func()) {

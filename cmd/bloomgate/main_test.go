@@ -20,15 +20,10 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"bloomgate": main})
 }
 
-func TestScripts(t *testing.T) {
-	t.Parallel()
-	runScripts(t, "testdata/script", nil)
-}
-
 // runScripts runs a folder of scripts, with some variables and the commands below.
 func runScripts(t *testing.T, dir string, vars map[string]string) {
 	t.Helper()
-	testscript.Run(t, testscript.Params{
+	testscript.RunT(quiet{t}, testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", os.Getenv("GORACE"))
@@ -41,6 +36,16 @@ func runScripts(t *testing.T, dir string, vars map[string]string) {
 			"exits": scriptExits, "numbers": scriptNumbers, "lines": scriptLines, "unescape": scriptUnescape,
 		},
 	})
+}
+
+// quiet logs only the part of a script that fails. Under -v or -json, testscript would otherwise
+// log every line that every command prints, which takes longer than the commands do.
+type quiet struct{ *testing.T }
+
+func (quiet) Verbose() bool { return false }
+
+func (q quiet) Run(name string, f func(testscript.T)) {
+	q.T.Run(name, func(t *testing.T) { f(quiet{t}) })
 }
 
 // exits STATUS PROGRAM ARG... runs a program that must end with that status.

@@ -22,13 +22,16 @@ func startServer(t *testing.T, cmd *exec.Cmd) (httpURL, respURL string) {
 	return url(), url()
 }
 
+func TestPlacesUnderTheRaceDetector(t *testing.T) { runPlaces(t, true) }
+
 // The scripts name their filters ${AT}NAME, and must pass unchanged wherever those are.
-func TestEveryPlaceGivesTheSameResults(t *testing.T) {
+// Only one place runs under the race detector, as the others' code does in other tests.
+func runPlaces(t *testing.T, raced bool) {
 	t.Parallel()
 	const token = "t0ken"
 	server := func(t *testing.T, flags ...string) string {
 		cmd := exec.Command("bloomgate", append([]string{"serve"}, flags...)...)
-		cmd.Env = append(os.Environ(), "BLOOMGATE_TOKEN="+token)
+		cmd.Env = append(os.Environ(), "BLOOMGATE_TOKEN="+token, "GORACE=halt_on_error=1")
 		url, _ := startServer(t, cmd)
 		return url
 	}
@@ -43,6 +46,9 @@ func TestEveryPlaceGivesTheSameResults(t *testing.T) {
 			func(t *testing.T) string { return server(t, "--redis", "redis://"+testenv.Redis(t).Addr) }, []string{"places", "shared"},
 		},
 	} {
+		if (name == "server") != raced {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			at := place.start(t)

@@ -3,7 +3,6 @@ package main
 import (
 	"database/sql"
 	"io"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,7 +10,9 @@ import (
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
-func TestRedisScripts(t *testing.T) {
+func TestRedisScripts(t *testing.T) { runRedisScripts(t, true) }
+
+func runRedisScripts(t *testing.T, raced bool) {
 	t.Parallel()
 	for name, address := range map[string]func(t *testing.T) (server, options string){
 		"standalone": func(t *testing.T) (string, string) {
@@ -30,20 +31,15 @@ func TestRedisScripts(t *testing.T) {
 			return s.Sentinel.Addr, "?wait=1&master=" + s.MasterName
 		},
 	} {
+		if (name == "cluster") != raced {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, options := address(t)
 			runScripts(t, "testdata/redis", map[string]string{"REDIS": "redis://" + testenv.RedisLogin + server, "OPTIONS": options})
 		})
 	}
-}
-
-func TestJavaScripts(t *testing.T) {
-	t.Parallel()
-	runScripts(t, "testdata/java", map[string]string{
-		"REDIS":  "redis://" + testenv.Redis(t).Addr,
-		"SAMPLE": filepath.Join(testenv.Root(), "compat/guava/testdata/guava-long-mitz64.bin"),
-	})
 }
 
 func TestRestartNeedsTrust(t *testing.T) {

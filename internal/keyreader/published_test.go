@@ -1,3 +1,6 @@
+// The race detector makes this very slow, and other tests take the same path under it.
+//go:build !race
+
 package keyreader_test
 
 import (
