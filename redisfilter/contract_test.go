@@ -18,7 +18,9 @@ var topologies = map[string]func(*testing.T, testenv.RedisFlavor) redis.Universa
 	},
 	"sentinel": func(t *testing.T, flavor testenv.RedisFlavor) redis.UniversalClient {
 		s := flavor.Sentinel(t)
-		return closing(t, redis.NewFailoverClient(&redis.FailoverOptions{MasterName: s.MasterName, SentinelAddrs: []string{s.Sentinel.Addr}}))
+		return closing(t, redis.NewFailoverClient(&redis.FailoverOptions{
+			MasterName: s.MasterName, SentinelAddrs: []string{s.Sentinel.Addr}, Username: testenv.RedisUser, Password: testenv.RedisPassword,
+		}))
 	},
 	"cluster": func(t *testing.T, flavor testenv.RedisFlavor) redis.UniversalClient {
 		return connectCluster(t, flavor.Cluster(t))

@@ -30,7 +30,7 @@ func closing[C redis.UniversalClient](t *testing.T, client C) C {
 }
 
 func connect(t *testing.T, server *testenv.RedisServer) *redis.Client {
-	return closing(t, redis.NewClient(&redis.Options{Addr: server.Addr}))
+	return closing(t, redis.NewClient(&redis.Options{Addr: server.Addr, Username: testenv.RedisUser, Password: testenv.RedisPassword}))
 }
 
 func start(t *testing.T, options ...string) (*testenv.RedisServer, *redis.Client) {
@@ -40,7 +40,7 @@ func start(t *testing.T, options ...string) (*testenv.RedisServer, *redis.Client
 }
 
 func connectCluster(t *testing.T, cluster *testenv.RedisCluster) *redis.ClusterClient {
-	return closing(t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs}))
+	return closing(t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs, Username: testenv.RedisUser, Password: testenv.RedisPassword}))
 }
 
 var names atomic.Int32
