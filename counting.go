@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
 )
 
 // Counting is a filter whose keys can be removed. It has a four-bit counter beside each bit,
@@ -39,12 +40,12 @@ func ReadCounting[K Key](r io.Reader) (*Counting[K], error) {
 // Add counts a key once more and reports whether it was absent. A key that is added twice must
 // be removed twice. A counter that reaches 15 stays there, so no key is lost to an overflow.
 func (c *Counting[K]) Add(key K) (added bool) {
-	return c.made().Add(c.digest(unsafe.Pointer(&key)))
+	return c.made().Add(c.single.Digest(unsafe.Pointer(&key)))
 }
 
 // AddMany adds keys and appends what Add would report for each to dst, in order.
 func (c *Counting[K]) AddMany(dst []bool, keys []K) []bool {
-	return c.many(adding, dst, block.KeysOf(keys, c.integers))
+	return c.many(memfilter.Adding, dst, block.KeysOf(keys, c.integers))
 }
 
 // Has reports whether a key may have been added. False is certain.
@@ -52,17 +53,17 @@ func (c *Counting[K]) Has(key K) bool { return c.has(unsafe.Pointer(&key)) }
 
 // HasMany appends what Has would report for each key to dst, in order.
 func (c *Counting[K]) HasMany(dst []bool, keys []K) []bool {
-	return c.many(checking, dst, block.KeysOf(keys, c.integers))
+	return c.many(memfilter.Checking, dst, block.KeysOf(keys, c.integers))
 }
 
 // Remove undoes one Add of a key. If the key tests absent, it changes nothing and reports false.
 func (c *Counting[K]) Remove(key K) (removed bool) {
-	return c.made().Counters().Remove(c.digest(unsafe.Pointer(&key)))
+	return c.made().Counters().Remove(c.single.Digest(unsafe.Pointer(&key)))
 }
 
 // RemoveMany removes keys and appends what Remove would report for each to dst, in order.
 func (c *Counting[K]) RemoveMany(dst []bool, keys []K) []bool {
-	return c.many(removing, dst, block.KeysOf(keys, c.integers))
+	return c.many(memfilter.Removing, dst, block.KeysOf(keys, c.integers))
 }
 
 // Merge adds the counters of other, which must have the same Config.

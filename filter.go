@@ -6,6 +6,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
 )
 
 // Key is the type of a filter's keys. A string and its bytes are the same key, and so are
@@ -53,7 +54,7 @@ func (f *Filter[K]) Add(key K) (added bool) { return f.add(unsafe.Pointer(&key))
 
 // AddMany adds keys and appends what Add would report for each to dst, in order.
 func (f *Filter[K]) AddMany(dst []bool, keys []K) []bool {
-	return f.many(adding, dst, block.KeysOf(keys, f.integers))
+	return f.many(memfilter.Adding, dst, block.KeysOf(keys, f.integers))
 }
 
 // Has reports whether a key may have been added. False is certain.
@@ -61,7 +62,7 @@ func (f *Filter[K]) Has(key K) bool { return f.has(unsafe.Pointer(&key)) }
 
 // HasMany appends what Has would report for each key to dst, in order.
 func (f *Filter[K]) HasMany(dst []bool, keys []K) []bool {
-	return f.many(checking, dst, block.KeysOf(keys, f.integers))
+	return f.many(memfilter.Checking, dst, block.KeysOf(keys, f.integers))
 }
 
 // Merge adds every key of other, which must have the same Config. If the two hold more than

@@ -18,12 +18,9 @@ import (
 // parameter, and their methods are single calls of it that inline: through generic code each
 // lookup took twice as long.
 type untyped struct {
-	_        [0]func()   // not comparable, so the API does not promise that these fields stay so
-	fused    block.Fused // declines everything unless the filter is one table
+	_        [0]func() // not comparable, so the API does not promise that these fields stay so
+	single   block.Single
 	core     *memfilter.Filter
-	table    *block.Table // that one table
-	hasher   block.Hasher
-	keySize  uintptr
 	integers bool
 }
 
@@ -39,11 +36,7 @@ func typeOf[K Key]() keyType {
 }
 
 func wrap(core *memfilter.Filter, key keyType) untyped {
-	u := untyped{core: core, table: core.Table(), hasher: core.Spec().Hasher(), keySize: key.size, integers: key.integer}
-	if u.table != nil {
-		u.fused = block.NewFused(u.table, u.hasher, key.size, key.integer)
-	}
-	return u
+	return untyped{core: core, integers: key.integer, single: block.NewSingle(core, core.Table(), core.Spec().Hasher(), key.size, key.integer)}
 }
 
 func create(cfg Config, key keyType, counting bool) (untyped, error) {
@@ -100,70 +93,20 @@ func (u *untyped) made() *memfilter.Filter {
 	return u.core
 }
 
-func (u *untyped) digest(key unsafe.Pointer) block.Digest {
-	u.made() // before the key is read: the zero value does not know its type
-	return u.hasher.HashAt(key, u.keySize, u.integers)
-}
-
-func (u *untyped) has(key unsafe.Pointer) bool {
-	if found, ok := u.fused.Has(key); ok {
-		return found
-	}
-	if u.table != nil {
-		return u.table.Has(u.digest(key))
-	}
-	return u.core.Has(u.digest(key))
-}
+// has and add are not generic, or the packages of their callers could not inline them.
+func (u *untyped) has(key unsafe.Pointer) bool { return u.single.Has(key) }
 
 // add is for filters without counters.
-func (u *untyped) add(key unsafe.Pointer) bool {
-	if added, ok := u.fused.Add(key); ok {
-		return added
-	}
-	return u.core.Add(u.digest(key))
-}
+func (u *untyped) add(key unsafe.Pointer) bool { return u.single.Add(key) }
 
 func (u *untyped) view() Set {
 	view, _ := viewOf(u.made()) // only a scheme can fail, and there is none
 	return view
 }
 
-// An operation is named, not passed as a function, so that the digests stay on the stack.
-type operation int
-
-const (
-	checking operation = iota
-	adding
-	removing
-)
-
 // many appends an operation's answers for keys to dst.
-func (u *untyped) many(op operation, dst []bool, keys block.Keys) []bool {
-	core := u.made()
+func (u *untyped) many(op memfilter.Operation, dst []bool, keys block.Keys) []bool {
 	all := slices.Grow(dst, keys.Len())[:len(dst)+keys.Len()]
-	switch answers := all[len(dst):]; {
-	case u.table != nil && op == checking:
-		u.fused.HasMany(keys, answers)
-	case u.table != nil && core.Counters() == nil:
-		u.fused.AddMany(keys, answers)
-	default:
-		u.inRounds(op, keys, answers)
-	}
+	u.made().Do(op, keys, all[len(dst):])
 	return all
-}
-
-func (u *untyped) inRounds(op operation, keys block.Keys, answers []bool) {
-	var buffer [block.Round]block.Digest
-	for start := 0; start < keys.Len(); start += len(buffer) {
-		digests := buffer[:min(len(buffer), keys.Len()-start)]
-		u.hasher.Hash(digests, keys, start)
-		switch op {
-		case checking:
-			u.core.HasMany(digests, answers[start:])
-		case adding:
-			u.core.AddMany(digests, answers[start:])
-		case removing:
-			u.core.Counters().RemoveMany(digests, answers[start:])
-		}
-	}
 }

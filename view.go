@@ -3,6 +3,7 @@ package bloomgate
 import (
 	"context"
 
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
@@ -23,10 +24,16 @@ func viewOf(core *memfilter.Filter) (*view, error) {
 }
 
 func (v *view) Add(_ context.Context, keys ...string) ([]bool, error) {
+	if v.speller.Raw() {
+		return v.doRaw(memfilter.Adding, keys), nil
+	}
 	return v.do(spell.ToStore, keys, func(b *spell.Batch) ([]bool, error) { return v.core.AddBatch(nil, b), nil })
 }
 
 func (v *view) Has(_ context.Context, keys ...string) ([]bool, error) {
+	if v.speller.Raw() {
+		return v.doRaw(memfilter.Checking, keys), nil
+	}
 	return v.do(spell.ToCheck, keys, func(b *spell.Batch) ([]bool, error) { return v.core.HasBatch(nil, b), nil })
 }
 
@@ -48,4 +55,11 @@ func (v *view) do(use spell.Use, keys []string, work func(*spell.Batch) ([]bool,
 	}
 	defer batch.Release()
 	return work(batch)
+}
+
+// doRaw hashes as it goes, since no key can be refused.
+func (v *view) doRaw(op memfilter.Operation, keys []string) []bool {
+	answers := make([]bool, len(keys))
+	v.core.Do(op, block.KeysOf(keys, false), answers)
+	return answers
 }

@@ -40,6 +40,23 @@ var fastPaths = []fastPath{
 		buildRow("ip"),
 	},
 	{
+		"batch kernels for hashing", "internal/block/hash_amd64.go", "if !hasAVX2 ||", "if true ||",
+		filterRow("fixed", 0.01, smallFilter, "uuid", batchLookup),
+	},
+	{"kernels for the 128-bit hash", "internal/block/hash_amd64.go", "length <= 16 && h.Wide", "h.Wide", dedupRow},
+	{
+		"hashing by length", "internal/block/hash_amd64.go", "&& keys.mixed()", "&& false",
+		filterRow("fixed", 0.01, smallFilter, "url", batchLookup),
+	},
+	{
+		"kernels for single calls", "internal/block/single.go", "if only == nil ||", "if true ||",
+		filterRow("fixed", 0.01, smallFilter, "uuid", singleLookup),
+	},
+	{
+		"a lone writer's batches", "internal/block/locks.go", "if ls[i].crowded.Load() > 0 {", "if true {",
+		filterRow("fixed", 0.01, largeFilter, "uuid", batchAdd),
+	},
+	{
 		"huge pages", "internal/block/alloc_linux.go", "unix.Madvise(memory, unix.MADV_HUGEPAGE)", "memory",
 		filterRow("fixed", 0.01, largeFilter, "uuid", batchLookup),
 	},

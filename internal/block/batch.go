@@ -1,131 +1,87 @@
 package block
 
-import (
-	"bytes"
-	"unsafe"
-)
-
 // Batches go in rounds: ask for every block of the round, then test or set them. The cache
 // misses of a round overlap, which is where a batch gains on single calls.
 const (
 	// Round is the most keys in flight. Half of a 32 KiB L1 cache holds a block for each.
 	Round = 256
-	// group is how many blocks are located between prefetches. It is under the number of misses
+	// group is how many blocks are asked for between tests. It is under the number of misses
 	// that a core keeps in flight, so that work goes on while they are served.
 	group = 16
 	// lag is how many blocks lie between one's prefetch and its test. A core drops prefetches that
 	// run far ahead of its reads, so the two go in step.
 	lag = 2 * group
-	// spins is how often a batch tries for the locks before it sleeps. Another batch holds
-	// them for a microsecond or two, and waking a thread takes many times that.
-	spins = 10_000
 	// fewKeys is a batch too small to pay for a round's buffers and locks.
 	fewKeys = 4
-	// cachedBytes is a table that stays in L2, where prefetching only adds work.
-	cachedBytes = 512 << 10
-	// halves is the span of spots that name their block outright, as twice its index.
-	halves = 1 << 63
 )
 
-// reading tests the spots of a round as they are located.
-type reading struct {
-	*Table
-	span            uint64
-	fetched, tested int
-}
-
-// advance asks for the blocks of the spots that are new, and tests those asked for a while ago.
-func (r *reading) advance(spots []Digest, found []bool) {
-	if r.blocks <= cachedBytes/Bytes {
-		return
-	}
-	for r.fetched < len(spots) {
-		next := min(r.fetched+group, len(spots))
-		prefetch(r.words, r.span, spots[r.fetched:next])
-		if r.fetched = next; next-lag > r.tested {
-			testMany(r.words, r.span, spots[r.tested:next-lag], found[r.tested:])
-			r.tested = next - lag
+// fetchAndTest is testMany for spots whose blocks may be anywhere.
+func fetchAndTest(l *layout, spots []Digest, found []bool) {
+	tested := 0
+	for fetched := 0; fetched < len(spots) && !l.Cached(); {
+		next := min(fetched+group, len(spots))
+		prefetch(l, spots[fetched:next])
+		if fetched = next; next-lag > tested {
+			testMany(l, spots[tested:next-lag], found[tested:])
+			tested = next - lag
 		}
 	}
+	testMany(l, spots[tested:], found[tested:])
 }
 
-// finish tests all that advance has left.
-func (r *reading) finish(spots []Digest, found []bool) {
-	r.advance(spots, found)
-	testMany(r.words, r.span, spots[r.tested:], found[r.tested:])
-}
-
-// HasMany sets found[i] to Has(digests[i]).
-func (t *Table) HasMany(digests []Digest, found []bool) {
-	if len(digests) <= fewKeys {
-		for i, d := range digests {
-			found[i] = t.Has(d)
-		}
-		return
+// HasMany sets found[i] to Has(digests[i]). If they are all of a round, that saves work; it may be nil.
+func (t *Table) HasMany(digests []Digest, found []bool, round *Hashed) {
+	found = found[:len(digests)]
+	if round != nil && round.probed == t {
+		copy(found, round.passed[:])
+	} else {
+		fetchAndTest(&t.layout, digests, found)
 	}
-	for start := 0; start < len(digests); start += Round {
-		round := digests[start:min(start+Round, len(digests))]
-		if t.geometry.Probes == 1 {
-			(&reading{Table: t, span: t.blocks}).finish(round, found[start:])
-		} else {
-			t.hasProbeByProbe(round, found[start:])
-		}
+	for start := 0; t.geometry.Probes > 1 && start < len(digests); start += Round {
+		end := min(start+Round, len(digests))
+		t.hasLaterProbes(digests[start:end], found[start:end])
 	}
 }
 
-// hasProbeByProbe drops each key at its first failed probe, so that an absent key seldom
-// costs more than one cache miss.
-func (t *Table) hasProbeByProbe(digests []Digest, found []bool) {
+// hasLaterProbes drops each key at its first failed probe, which for an absent key is seldom a later one.
+func (t *Table) hasLaterProbes(digests []Digest, found []bool) {
 	var (
-		spots   [Round]Digest
-		passed  [Round]bool
-		pending [Round]uint8
+		spots   [2 * lag]Digest
+		passed  [len(spots)]bool
+		pending [len(spots)]uint8
 	)
 	g := t.geometry
-	for i := range digests {
-		pending[i] = uint8(i)
-	}
-	left := len(digests)
-	for probe := 0; probe < g.Probes && left > 0; probe++ {
-		r := reading{Table: t, span: halves}
-		for first := 0; first < left; first += group {
-			last := min(first+group, left)
-			for i := first; i < last; i++ {
-				shard, at := g.start(digests[pending[i]])
+	for next := NextTrue(found, 0); next < len(found); {
+		left := 0
+		for ; left < len(pending) && next < len(found); left++ {
+			pending[left] = uint8(next)
+			if next++; next < len(found) && !found[next] {
+				next = NextTrue(found, next)
+			}
+		}
+		for probe := 1; probe < g.Probes && left > 0; probe++ {
+			for i, key := range pending[:left] {
+				shard, at := g.start(digests[key])
 				for range probe {
 					at = at.next()
 				}
-				part := shard*g.ShardBlocks() + uint64(probe)*g.PartBlocks
-				spots[i] = Digest{2 * (part + scale(at.Lo, g.PartBlocks)), at.Hi}
+				spots[i] = spotOf(shard*g.ShardBlocks()+uint64(probe)*g.PartBlocks+scale(at.Lo, g.PartBlocks), at.Hi)
 			}
-			r.advance(spots[:last], passed[:])
+			fetchAndTest(outright(t.words), spots[:left], passed[:])
+			kept := 0
+			for i, key := range pending[:left] {
+				found[key], pending[kept] = passed[i], key
+				kept += One(passed[i])
+			}
+			left = kept
 		}
-		r.finish(spots[:left], passed[:])
-		kept := 0
-		for i, key := range pending[:left] {
-			found[key], pending[kept] = passed[i], key
-			kept += One(passed[i])
-		}
-		left = kept
 	}
 }
 
-// One is 1 for true and 0 for false. It compiles to no branch, which matters where answers
-// are a coin toss.
-func One(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-// CountTrue counts answers many at a time.
-func CountTrue(answers []bool) int {
-	return bytes.Count(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(answers))), len(answers)), []byte{1})
-}
-
-// AddMany sets added[i] to Add(digests[i]), in order.
-func (t *Table) AddMany(digests []Digest, added []bool) {
+// AddMany sets added[i] to Add(digests[i]), in order. fetched is a table, if any, whose first probes are in the cache.
+//
+// Each round fetches its blocks before it takes any lock, so writers wait for memory side by side.
+func (t *Table) AddMany(digests []Digest, added []bool, fetched *Table) {
 	if len(digests) <= fewKeys {
 		for i, d := range digests {
 			added[i] = t.Add(d)
@@ -135,57 +91,67 @@ func (t *Table) AddMany(digests []Digest, added []bool) {
 	keys := min(Round, 2*Round/t.geometry.Probes) // their blocks wait in L2, which has room
 	for start := 0; start < len(digests); start += keys {
 		round := digests[start:min(start+keys, len(digests))]
-		if t.geometry.Probes == 1 {
-			(&reading{Table: t, span: t.blocks}).advance(round, added[start:]) // only to fetch them
-			t.setRound(round, added[start:])
-		} else {
+		if t.geometry.Probes > 1 {
 			t.addAllProbes(round, added[start:])
+			continue
+		}
+		if fetched != t && !t.Cached() {
+			fetchAndTest(&t.layout, round, added[start:]) // only to fetch them
+		}
+		if t.locks.tryAll() {
+			setMany(&t.layout, round, added[start:])
+			t.locks.unlockAll()
+		} else {
+			t.addLockByLock(round, added[start:], nil)
 		}
 	}
 }
 
+// addAllProbes lets a lone writer set keys while it fetches later ones.
 func (t *Table) addAllProbes(digests []Digest, added []bool) {
 	var buffer [2 * Round]Probe
-	probes := buffer[:len(digests)*t.geometry.Probes]
-	if t.geometry.ShardBlocks() <= pageBlocks {
-		// Fetching under the locks is faster for a lone writer, which is all that a table of
-		// SingleWriterSize has. Any other with such shards is tiny, and has nothing to fetch.
-		t.lockAll()
-		addProbes(t.words, t.geometry, digests, probes, added)
+	g, probes := t.geometry, buffer[:len(digests)*t.geometry.Probes]
+	if t.locks.tryAlone() {
+		addProbes(t.words, g, digests, probes, added)
+	} else if fetchProbes(t.words, g, digests, probes); t.locks.tryAll() {
+		setProbes(t.words, g.Probes, probes, added[:len(digests)])
 	} else {
-		fetchProbes(t.words, t.geometry, digests, probes)
-		t.lockAll()
-		setProbes(t.words, t.geometry.Probes, probes, added[:len(digests)])
+		t.addLockByLock(digests, added, probes)
+		return
 	}
-	t.unlockAll()
+	t.locks.unlockAll()
 }
 
-func (t *Table) setRound(digests []Digest, added []bool) {
-	t.lockAll()
-	setMany(t.words, t.blocks, digests, added)
-	t.unlockAll()
-}
-
-// lockAll takes every lock once for a whole round. Writers that share a table fetch their blocks
-// first, so the locks are held for a small share of the round and others fetch theirs meanwhile.
-func (t *Table) lockAll() {
-	t.locks[0].lockSoon()
-	for i := 1; i < len(t.locks); i++ {
-		t.locks[i].Lock()
+// addLockByLock is for a round that meets other writers. It holds one lock at a time, for the keys
+// of that lock, so as many writers set bits at once as there are locks. Keys of different shards
+// share no bit, so the answers are still those of adding in order.
+func (t *Table) addLockByLock(digests []Digest, added []bool, probes []Probe) {
+	var (
+		places  [maxLocks][Round]uint8
+		counts  [maxLocks]int
+		share   [Round]Digest
+		answers [Round]bool
+	)
+	for i, d := range digests {
+		lock := t.locks.indexOf(scale(d.Lo, t.shards)) % maxLocks
+		places[lock][uint8(counts[lock])] = uint8(i)
+		counts[lock]++
 	}
-}
-
-func (t *Table) unlockAll() {
-	for i := len(t.locks) - 1; i >= 0; i-- { // the first goes last, so its next holder finds the rest free
-		t.locks[i].Unlock()
-	}
-}
-
-func (m *paddedMutex) lockSoon() {
-	for range spins {
-		if m.TryLock() {
-			return
+	for left := uint(1)<<len(t.locks) - 1; left != 0; {
+		next := t.locks.any(left)
+		left &^= 1 << next
+		places := places[next][:counts[next]]
+		for i, place := range places {
+			share[i] = digests[place]
+		}
+		if t.geometry.Probes == 1 {
+			setMany(&t.layout, share[:len(places)], answers[:])
+		} else {
+			addProbes(t.words, t.geometry, share[:len(places)], probes, answers[:])
+		}
+		t.locks[next].Unlock()
+		for i, place := range places {
+			added[place] = answers[i]
 		}
 	}
-	m.Lock()
 }

@@ -7,7 +7,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -51,27 +53,91 @@ func libraryDigest(h Hasher, key []byte) Digest {
 	return Digest{sum, sum * 0x9e3779b97f4a7c15}
 }
 
-func TestHashIsXXH3(t *testing.T) {
-	r := seeded()
-	var texts []string
-	var integers []int
-	for i := range 3000 {
-		texts = append(texts, randomText(r, []int{i % 300, 9 + i%8}[r.IntN(2)]))
-		integers = append(integers, int(r.Uint64()))
+// onEveryProcessor runs a test on each set of kernels that this processor has.
+func onEveryProcessor(t *testing.T, test func(*testing.T)) {
+	defer func(was bool) { hasAVX2 = was }(hasAVX2)
+	for _, hasAVX2 = range slices.Compact([]bool{false, hasAVX2}) {
+		t.Run(fmt.Sprint("avx2=", hasAVX2), test)
 	}
+}
+
+// onEveryKindOfKey gives check makers of keys, whose lengths cover each of XXH3's ranges, alone and mixed.
+func onEveryKindOfKey(texts func(Hasher, func() string), bytes func(Hasher, func() []byte), integers func(Hasher, func() int)) {
+	r := seeded()
 	for _, h := range hashers {
-		digests := make([]Digest, len(texts))
-		h.Hash(digests, KeysOf(texts, false), 0)
-		for i, text := range texts {
-			if want := libraryDigest(h, []byte(text)); digests[i] != want || h.String(text) != want {
-				t.Fatalf("%+v: wrong digest for %d bytes", h, len(text))
+		for _, lengths := range [][2]int{{0, 3}, {0, 20}, {9, 16}, {17, 32}, {3, 130}, {120, 260}, {0, 300}} {
+			text := func() string { return randomText(r, lengths[0]+r.IntN(lengths[1]-lengths[0]+1)) }
+			texts(h, text)
+			bytes(h, func() []byte { return []byte(text()) })
+		}
+		integers(h, func() int { return int(r.Uint64()) })
+	}
+}
+
+func TestKeysGiveTheBitsOfXXH3(t *testing.T) {
+	onEveryProcessor(t, func(t *testing.T) {
+		onEveryKindOfKey(
+			func(h Hasher, key func() string) { checkKeys(t, h, key, func(k string) []byte { return []byte(k) }) },
+			func(h Hasher, key func() []byte) { checkKeys(t, h, key, func(k []byte) []byte { return k }) },
+			func(h Hasher, key func() int) {
+				checkKeys(t, h, key, func(k int) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(k)) })
+			})
+	})
+}
+
+func checkKeys[K any](t *testing.T, h Hasher, newKey func() K, bytesOf func(K) []byte) {
+	t.Helper()
+	_, integers := any(newKey()).(int)
+	for _, g := range []Geometry{{3, 100, 1}, {9, 1000, 1}, {3, 50, 2}, {9, 500, 2}} { // in the cache and beyond it
+		table, want := newTable(t, g), newModel(g)
+		single := NewSingle(table, table, h, unsafe.Sizeof(newKey()), integers)
+		for _, n := range []int{1, 41, Round} {
+			keys := make([]K, n)
+			for i := range keys {
+				keys[i] = newKey()
+			}
+			for _, key := range keys[:n/2] {
+				table.Add(libraryDigest(h, bytesOf(key)))
+				want.visit(libraryDigest(h, bytesOf(key)), true)
+			}
+			var round Hashed
+			digests, alone, found := round.Hash(h, KeysOf(keys, integers), table), make([]Digest, n), make([]bool, n)
+			h.Hash(alone, KeysOf(keys, integers))
+			table.HasMany(digests, found, &round)
+			for i, d := range digests {
+				if alone[i] != d || found[i] != want.visit(d, false) {
+					t.Fatalf("%+v: wrong digest or answer in a batch for %v", h, keys[i])
+				}
+			}
+			for i, d := range digests {
+				key := unsafe.Pointer(&keys[i])
+				if d != libraryDigest(h, bytesOf(keys[i])) || single.Digest(key) != d {
+					t.Fatalf("%+v: wrong digest for %v", h, keys[i])
+				}
+				present := want.visit(d, true)
+				if single.Has(key) != present || single.Add(key) == present || !single.Has(key) || single.Add(key) {
+					t.Fatalf("%+v: wrong answer for %v", h, keys[i])
+				}
 			}
 		}
-		h.Hash(digests, KeysOf(integers, true), 0)
-		for i, n := range integers {
-			if want := libraryDigest(h, binary.LittleEndian.AppendUint64(nil, uint64(n))); digests[i] != want || h.Integer(uint64(n)) != want {
-				t.Fatalf("%+v: wrong digest for %d", h, n)
+		for _, n := range []int{3, 47, Round} {
+			keys, added := make([]K, n), make([]bool, n)
+			for i := range keys {
+				keys[i] = newKey()
 			}
+			copy(keys[n/2:], keys[:n/4]) // repeats
+			took := new(Hashed).TryAdd(h, KeysOf(keys, integers), table, added)
+			if took != (!h.Wide && g.Probes == 1) {
+				t.Fatalf("%+v: a lone writer's add to %v gives %v", h, g, took)
+			}
+			for i := 0; took && i < n; i++ {
+				if added[i] == want.visit(libraryDigest(h, bytesOf(keys[i])), true) {
+					t.Fatalf("%+v: wrong answer to a lone writer for %v", h, keys[i])
+				}
+			}
+		}
+		if !slices.Equal(table.words, want.words) {
+			t.Errorf("%+v: the bits differ from the specification's", h)
 		}
 	}
 }
@@ -102,9 +168,11 @@ func (m model) visit(d Digest, set bool) (present bool) {
 var geometries = []Geometry{{1, 1, 1}, {1, 37, 1}, {11, 1000, 1}, {1, 1, 3}, {3, 20, 2}, {90, 32, 2}, {3, 200, 2}, {5, 700, 5}, {2, 3, MaxProbes}}
 
 // batchSizes lie on both sides of every size at which a batch changes its way.
-var batchSizes = []int{0, 1, fewKeys, fewKeys + 1, 7, 8, 9, 63, 64, 65, Round - 1, Round, Round + 1, 1000, fusedRun + 70}
+var batchSizes = []int{0, 1, fewKeys, fewKeys + 1, 7, 8, 9, 63, 64, 65, Round - 1, Round, Round + 1, 1000}
 
-func TestEveryPathGivesTheSpecifiedBits(t *testing.T) {
+func TestEveryPathGivesTheSpecifiedBits(t *testing.T) { onEveryProcessor(t, checkEveryPath) }
+
+func checkEveryPath(t *testing.T) {
 	for _, g := range geometries {
 		t.Run(fmt.Sprint(g), func(t *testing.T) {
 			r, want := seeded(), newModel(g)
@@ -116,13 +184,13 @@ func TestEveryPathGivesTheSpecifiedBits(t *testing.T) {
 				for i := range digests {
 					digests[i] = known[r.IntN(len(known))]
 				}
-				batch.HasMany(digests, answers)
+				batch.HasMany(digests, answers, nil)
 				for i, d := range digests {
 					if present := want.visit(d, false); answers[i] != present || single.Has(d) != present {
 						t.Fatalf("lookup %d of %d is wrong", i, n)
 					}
 				}
-				batch.AddMany(digests, answers)
+				batch.AddMany(digests, answers, nil)
 				for i, d := range digests {
 					if added := !want.visit(d, true); answers[i] != added || single.Add(d) != added {
 						t.Fatalf("add %d of %d is wrong", i, n)
@@ -136,24 +204,8 @@ func TestEveryPathGivesTheSpecifiedBits(t *testing.T) {
 	}
 }
 
-func TestKernelsMatchThePortableOnes(t *testing.T) {
-	const blocks = 50
+func TestProbeKernelsMatchThePortableOnes(t *testing.T) {
 	r := seeded()
-	fast, portable := make([]uint64, blocks*Lanes), make([]uint64, blocks*Lanes)
-	for range 20 {
-		spots := randomDigests(r, 300)
-		got, want := make([]bool, len(spots)), make([]bool, len(spots))
-		testMany(fast, blocks, spots, got)
-		testManyPortable(portable, blocks, spots, want)
-		if !slices.Equal(got, want) {
-			t.Fatal("lookups differ")
-		}
-		setMany(fast, blocks, spots, got)
-		setManyPortable(portable, blocks, spots, want)
-		if !slices.Equal(got, want) || !slices.Equal(fast, portable) {
-			t.Fatal("adds differ")
-		}
-	}
 	for _, g := range geometries {
 		fast, portable := newModel(g).words, newModel(g).words
 		digests := randomDigests(r, 100)
@@ -170,75 +222,50 @@ func TestKernelsMatchThePortableOnes(t *testing.T) {
 	}
 }
 
-func TestFusedMatchesHasherAndTable(t *testing.T) {
-	defer func(was bool) { useAVX512 = was }(useAVX512)
-	for _, useAVX512 = range slices.Compact([]bool{false, hasAVX512}) {
-		t.Run(fmt.Sprint("avx512=", useAVX512), checkEveryKindOfKey)
-	}
-}
-
-func checkEveryKindOfKey(t *testing.T) {
-	r := seeded()
-	texts := func(shortest, longest int) func() string {
-		return func() string { return randomText(r, shortest+r.IntN(longest-shortest+1)) }
-	}
-	for _, h := range hashers {
-		checkFused(t, h, false, texts(4, 128))
-		checkFused(t, h, false, texts(3, 130))
-		checkFused(t, h, false, texts(0, 20))
-		checkFused(t, h, false, func() []byte { return []byte(texts(4, 128)()) })
-		checkFused(t, h, false, texts(9, 16))
-		checkFused(t, h, false, func() []byte { return []byte(texts(9, 16)()) })
-		checkFused(t, h, false, func() string { // now and then, just outside what the AVX-512 kernels take
-			if r.IntN(150) == 0 {
-				return randomText(r, []int{0, 8, 17}[r.IntN(3)])
-			}
-			return texts(9, 16)()
-		})
-		checkFused(t, h, true, r.Uint64)
-		checkFused(t, h, true, func() int { return int(r.Uint64()) })
-	}
-}
-
-func checkFused[K any](t *testing.T, h Hasher, integers bool, newKey func() K) {
-	t.Helper()
-	g := Geometry{3, 100, 1}
-	size, want := unsafe.Sizeof(newKey()), newModel(g)
-	single, batch := NewFused(newTable(t, g), h, size, integers), NewFused(newTable(t, g), h, size, integers)
-	taken := 0
-	for _, n := range batchSizes {
-		keys, answers := make([]K, n), make([]bool, n)
+// Racing writers add the same keys, singly and in batches, so most rounds meet a lock that is taken.
+func TestRacersHaveOneWinnerAndLoseNoBit(t *testing.T) {
+	for _, g := range []Geometry{{1, 4000, 1}, {20, 1000, 1}, {20, 300, 2}, {300, 32, 2}} {
+		table, want := newTable(t, g), newModel(g)
+		single := NewSingle(table, table, Hasher{}, 8, true)
+		keys, digests := make([]uint64, 20*Round), []Digest(nil)
 		for i := range keys {
-			keys[i] = newKey()
-		}
-		for _, some := range [][]K{keys[:n/2], keys} {
-			batch.HasMany(KeysOf(some, integers), answers)
-			for i := range some {
-				key := unsafe.Pointer(&some[i])
-				present := want.visit(h.HashAt(key, size, integers), false)
-				if found, ok := single.Has(key); answers[i] != present || ok && found != present {
-					t.Fatalf("%+v: lookup %d of %d (%v) is wrong", h, i, len(some), some[i])
-				}
-			}
-			batch.AddMany(KeysOf(some, integers), answers)
-			for i := range some {
-				key := unsafe.Pointer(&some[i])
-				d := h.HashAt(key, size, integers)
-				added, ok := single.Add(key)
-				if taken += One(ok); !ok {
-					added = single.table.Add(d)
-				}
-				if absent := !want.visit(d, true); answers[i] != absent || added != absent {
-					t.Fatalf("%+v: add %d of %d (%v) is wrong", h, i, len(some), some[i])
-				}
+			keys[i] = uint64(i)
+			digests = append(digests, Hasher{}.Integer(keys[i]))
+			if want.visit(digests[i], true) {
+				t.Fatal("a false positive spoils the count")
 			}
 		}
-	}
-	if !slices.Equal(single.table.words, want.words) || !slices.Equal(batch.table.words, want.words) {
-		t.Errorf("%+v: the bits differ from the specification's", h)
-	}
-	if (taken > 0) != (hasFused && !h.Wide) {
-		t.Errorf("%+v: the kernels took %d keys", h, taken)
+		var (
+			answers [4][20 * Round]bool
+			racers  sync.WaitGroup
+		)
+		table.locks[len(table.locks)-1].Lock() // so that each meets one at least once
+		for racer := range answers {
+			racers.Go(func() {
+				for start := 0; racer%2 == 0; start += Round {
+					if start == len(keys) {
+						return
+					}
+					if added := answers[racer][start:]; !new(Hashed).TryAdd(Hasher{}, KeysOf(keys, true).Round(start), table, added) {
+						table.AddMany(digests[start:][:Round], added, nil)
+					}
+				}
+				for i := range keys {
+					answers[racer][i] = single.Add(unsafe.Pointer(&keys[i]))
+				}
+			})
+		}
+		time.Sleep(10 * time.Millisecond)
+		table.locks[len(table.locks)-1].Unlock()
+		racers.Wait()
+		for i := range keys {
+			if winners := CountTrue([]bool{answers[0][i], answers[1][i], answers[2][i], answers[3][i]}); winners != 1 {
+				t.Fatalf("%v: key %d was new to %d racers", g, i, winners)
+			}
+		}
+		if !slices.Equal(table.words, want.words) {
+			t.Errorf("%v: the bits differ from the specification's", g)
+		}
 	}
 }
 
@@ -289,7 +316,7 @@ func TestSingleWriterTablesKeepTheRate(t *testing.T) {
 	for _, rate := range []float64{1e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15} {
 		g, _ := SingleWriterSize(keys, rate)
 		table := newTable(t, g)
-		table.AddMany(digests, make([]bool, keys))
+		table.AddMany(digests, make([]bool, keys), nil)
 		census := table.Census()
 		if census.Rate() > rate || census.Exceeds(keys) {
 			t.Errorf("rate %g: %v gives %g, and seems to hold %.0f keys", rate, g, census.Rate(), census.Keys())

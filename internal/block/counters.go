@@ -103,15 +103,15 @@ func (c *Counters) RemoveMany(digests []Digest, removed []bool) {
 // prefetchAhead asks for the five cache lines of each probe of a key a few places on.
 func (c *Counters) prefetchAhead(digests []Digest, i int) {
 	const ahead = 4
-	if i+ahead >= len(digests) || len(c.counts) <= cachedBytes/8 {
+	if i+ahead >= len(digests) || outright(c.counts).Cached() {
 		return
 	}
 	var buffer [MaxProbes]Probe
 	shard, probes := c.bits.geometry.Locate(buffer[:0], digests[i+ahead])
 	for _, p := range probes {
 		line := p.Block * CounterBits
-		prefetch(c.bits.shard(shard), halves, []Digest{{Lo: 2 * p.Block}})
-		prefetch(c.shard(shard), halves, []Digest{{Lo: 2 * line}, {Lo: 2*line + 2}, {Lo: 2*line + 4}, {Lo: 2*line + 6}})
+		prefetch(outright(c.bits.shard(shard)), []Digest{spotOf(p.Block, 0)})
+		prefetch(outright(c.shard(shard)), []Digest{spotOf(line, 0), spotOf(line+1, 0), spotOf(line+2, 0), spotOf(line+3, 0)})
 	}
 }
 

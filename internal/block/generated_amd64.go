@@ -11,25 +11,55 @@ func testAVX2(block *[8]uint64, pattern uint64) bool
 func setAVX2(block *[8]uint64, pattern uint64) bool
 
 //go:noescape
-func testManyAVX2(words *uint64, span uint64, spots *uint64, n int, answers *bool)
+func testManyAVX2(layout *uint64, spots *uint64, n int, answers *bool)
 
 //go:noescape
-func setManyAVX2(words *uint64, span uint64, spots *uint64, n int, answers *bool)
+func setManyAVX2(layout *uint64, spots *uint64, n int, answers *bool)
 
 //go:noescape
-func prefetchBlocks(words *uint64, span uint64, spots *uint64, n int)
+func prefetchBMI2(layout *uint64, spots *uint64, n int)
 
 //go:noescape
-func probeKey(params *uint64, key *byte) (hash uint64, answer uint8)
+func hashIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
 
 //go:noescape
-func testKeys(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
+func testIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
 
 //go:noescape
-func fetchKeys(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
+func setIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
 
 //go:noescape
-func hashWide(secret *[16]uint64, seed uint64, keys *byte, stride int, n int, digests *uint64) (done int)
+func hashNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func testNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func setNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func hashOrderedNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func testOrderedNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func hashWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func testWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func hashOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func testOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+
+//go:noescape
+func hasKey(single *byte, key *byte) bool
+
+//go:noescape
+func addKey(single *byte, key *byte) bool
 
 //go:noescape
 func fetchProbesBMI2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64)
@@ -39,9 +69,3 @@ func setProbesAVX2(words *uint64, probes int, spots *uint64, n int, answers *boo
 
 //go:noescape
 func addProbesAVX2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64, answers *bool)
-
-//go:noescape
-func testKeysAVX512(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
-
-//go:noescape
-func fetchKeysAVX512(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)

@@ -25,834 +25,5417 @@ GLOBL constants<>(SB), RODATA|NOPTR, $128
 // func testAVX2(block *[8]uint64, pattern uint64) bool
 // Requires: AVX, AVX2
 TEXT ·testAVX2(SB), NOSPLIT, $0-17
-	MOVQ         block+0(FP), AX
 	VMOVDQU      constants<>+0(SB), Y0
+	MOVQ         block+0(FP), AX
 	VPBROADCASTQ pattern+8(FP), Y1
 	VPAND        constants<>+32(SB), Y1, Y1
 	VPSHUFB      constants<>+64(SB), Y1, Y2
-	VPSLLVQ      Y2, Y0, Y2
 	VPSHUFB      constants<>+96(SB), Y1, Y1
-	VPSLLVQ      Y1, Y0, Y1
-	VMOVDQU      (AX), Y0
-	VPANDN       Y2, Y0, Y0
-	VMOVDQU      32(AX), Y2
-	VPANDN       Y1, Y2, Y1
-	VPOR         Y0, Y1, Y0
-	VPTEST       Y0, Y0
-	SETEQ        ret+16(FP)
+	VMOVDQU      (AX), Y3
+	VPSRLVQ      Y2, Y3, Y2
+	VMOVDQU      32(AX), Y3
+	VPSRLVQ      Y1, Y3, Y1
+	VPAND        Y2, Y1, Y2
+	VPTEST       Y0, Y2
+	SETCS        ret+16(FP)
 	VZEROUPPER
 	RET
 
 // func setAVX2(block *[8]uint64, pattern uint64) bool
 // Requires: AVX, AVX2
 TEXT ·setAVX2(SB), NOSPLIT, $0-17
-	MOVQ         block+0(FP), AX
 	VMOVDQU      constants<>+0(SB), Y0
+	MOVQ         block+0(FP), AX
 	VPBROADCASTQ pattern+8(FP), Y1
 	VPAND        constants<>+32(SB), Y1, Y1
 	VPSHUFB      constants<>+64(SB), Y1, Y2
-	VPSLLVQ      Y2, Y0, Y2
 	VPSHUFB      constants<>+96(SB), Y1, Y1
+	VPSLLVQ      Y2, Y0, Y2
 	VPSLLVQ      Y1, Y0, Y1
 	VMOVDQU      (AX), Y0
-	VPANDN       Y2, Y0, Y3
-	VMOVDQU      32(AX), Y4
-	VPANDN       Y1, Y4, Y5
-	VPOR         Y3, Y5, Y3
-	VPTEST       Y3, Y3
-	VPOR         Y2, Y0, Y0
-	VMOVDQU      Y0, (AX)
-	VPOR         Y1, Y4, Y4
-	VMOVDQU      Y4, 32(AX)
+	VPOR         Y2, Y0, Y3
+	VMOVDQU      Y3, (AX)
+	VPANDN       Y2, Y0, Y2
+	VMOVDQU      32(AX), Y0
+	VPOR         Y1, Y0, Y3
+	VMOVDQU      Y3, 32(AX)
+	VPANDN       Y1, Y0, Y1
+	VPOR         Y2, Y1, Y2
+	VPTEST       Y2, Y2
 	SETNE        ret+16(FP)
 	VZEROUPPER
 	RET
 
-// func testManyAVX2(words *uint64, span uint64, spots *uint64, n int, answers *bool)
+// func testManyAVX2(layout *uint64, spots *uint64, n int, answers *bool)
 // Requires: AVX, AVX2, BMI2
-TEXT ·testManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·testManyAVX2(SB), NOSPLIT, $0-32
 	VMOVDQU constants<>+0(SB), Y0
 	VMOVDQU constants<>+32(SB), Y1
 	VMOVDQU constants<>+64(SB), Y2
 	VMOVDQU constants<>+96(SB), Y3
-	MOVQ    words+0(FP), AX
-	MOVQ    spots+16(FP), CX
-	MOVQ    n+24(FP), BX
-	MOVQ    answers+32(FP), SI
-	MOVQ    span+8(FP), DX
-	ADDQ    BX, SI
-	NEGQ    BX
+	MOVQ    layout+0(FP), AX
+	MOVQ    spots+8(FP), CX
+	MOVQ    n+16(FP), BX
+	MOVQ    answers+24(FP), SI
+	CMPQ    40(AX), $0x00
+	JNE     skipping
 
-loop:
-	MULXQ        (CX), DI, DI
-	SHLQ         $0x06, DI
+plain:
+	CMPQ         BX, $0x04
+	JB           plainDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
 	VPBROADCASTQ 8(CX), Y4
 	VPAND        Y1, Y4, Y4
 	VPSHUFB      Y2, Y4, Y5
-	VPSLLVQ      Y5, Y0, Y5
 	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (SI)
+	MOVQ         16(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 24(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        1(SI)
+	MOVQ         32(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 40(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        2(SI)
+	MOVQ         48(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 56(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        3(SI)
+	ADDQ         $0x40, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x04, BX
+	JMP          plain
+
+plainDone:
+skipping:
+	CMPQ         BX, $0x04
+	JB           skippingDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 8(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DI), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (SI)
+	MOVQ         16(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 24(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DI), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        1(SI)
+	MOVQ         32(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 40(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DI), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        2(SI)
+	MOVQ         48(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 56(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DI), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        3(SI)
+	ADDQ         $0x40, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x04, BX
+	JMP          skipping
+
+skippingDone:
+rest:
+	CMPQ         BX, $0x01
+	JB           restDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 8(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DI), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (SI)
+	ADDQ         $0x10, CX
+	ADDQ         $0x01, SI
+	SUBQ         $0x01, BX
+	JMP          rest
+
+restDone:
+	VZEROUPPER
+	RET
+
+// func setManyAVX2(layout *uint64, spots *uint64, n int, answers *bool)
+// Requires: AVX, AVX2, BMI2
+TEXT ·setManyAVX2(SB), NOSPLIT, $0-32
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	MOVQ    layout+0(FP), AX
+	MOVQ    spots+8(FP), CX
+	MOVQ    n+16(FP), BX
+	MOVQ    answers+24(FP), SI
+	CMPQ    40(AX), $0x00
+	JNE     skipping
+
+plain:
+	CMPQ         BX, $0x04
+	JB           plainDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 8(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
 	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (AX)(DI*1), Y6
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
 	VPANDN       Y5, Y6, Y5
-	VMOVDQU      32(AX)(DI*1), Y6
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
 	VPANDN       Y4, Y6, Y4
 	VPOR         Y5, Y4, Y5
 	VPTEST       Y5, Y5
-	SETEQ        (SI)(BX*1)
-	ADDQ         $0x10, CX
-	INCQ         BX
-	JNZ          loop
-	VZEROUPPER
-	RET
+	SETNE        (SI)
+	MOVQ         16(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 24(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        1(SI)
+	MOVQ         32(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 40(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        2(SI)
+	MOVQ         48(CX), DX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	VPBROADCASTQ 56(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        3(SI)
+	ADDQ         $0x40, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x04, BX
+	JMP          plain
 
-// func setManyAVX2(words *uint64, span uint64, spots *uint64, n int, answers *bool)
-// Requires: AVX, AVX2, BMI2
-TEXT ·setManyAVX2(SB), NOSPLIT, $0-40
-	VMOVDQU constants<>+0(SB), Y0
-	VMOVDQU constants<>+32(SB), Y1
-	VMOVDQU constants<>+64(SB), Y2
-	VMOVDQU constants<>+96(SB), Y3
-	MOVQ    words+0(FP), AX
-	MOVQ    spots+16(FP), CX
-	MOVQ    n+24(FP), BX
-	MOVQ    answers+32(FP), SI
-	MOVQ    span+8(FP), DX
-	ADDQ    BX, SI
-	NEGQ    BX
-
-loop:
-	MULXQ        (CX), DI, DI
+plainDone:
+skipping:
+	CMPQ         BX, $0x04
+	JB           skippingDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
 	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
 	VPBROADCASTQ 8(CX), Y4
 	VPAND        Y1, Y4, Y4
 	VPSHUFB      Y2, Y4, Y5
-	VPSLLVQ      Y5, Y0, Y5
 	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
 	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (AX)(DI*1), Y6
-	VPANDN       Y5, Y6, Y7
-	VMOVDQU      32(AX)(DI*1), Y8
-	VPANDN       Y4, Y8, Y9
-	VPOR         Y7, Y9, Y7
-	VPTEST       Y7, Y7
-	VPOR         Y5, Y6, Y6
-	VMOVDQU      Y6, (AX)(DI*1)
-	VPOR         Y4, Y8, Y8
-	VMOVDQU      Y8, 32(AX)(DI*1)
-	SETNE        (SI)(BX*1)
+	VMOVDQU      (DI), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DI)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DI)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        (SI)
+	MOVQ         16(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 24(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DI), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DI)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DI)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        1(SI)
+	MOVQ         32(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 40(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DI), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DI)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DI)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        2(SI)
+	MOVQ         48(CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 56(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DI), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DI)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DI)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        3(SI)
+	ADDQ         $0x40, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x04, BX
+	JMP          skipping
+
+skippingDone:
+rest:
+	CMPQ         BX, $0x01
+	JB           restDone
+	MOVQ         (CX), DX
+	MULXQ        24(AX), DI, DI
+	MULXQ        32(AX), DX, DX
+	IMULQ        40(AX), DX
+	ADDQ         DX, DI
+	SHLQ         $0x06, DI
+	ADDQ         (AX), DI
+	VPBROADCASTQ 8(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DI), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DI)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DI), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DI)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        (SI)
 	ADDQ         $0x10, CX
-	INCQ         BX
-	JNZ          loop
+	ADDQ         $0x01, SI
+	SUBQ         $0x01, BX
+	JMP          rest
+
+restDone:
 	VZEROUPPER
 	RET
 
-// func prefetchBlocks(words *uint64, span uint64, spots *uint64, n int)
-// Requires: MMX+
-TEXT ·prefetchBlocks(SB), NOSPLIT, $0-32
-	MOVQ words+0(FP), CX
-	MOVQ span+8(FP), BX
-	MOVQ spots+16(FP), SI
-	MOVQ n+24(FP), DI
+// func prefetchBMI2(layout *uint64, spots *uint64, n int)
+// Requires: BMI2, MMX+
+TEXT ·prefetchBMI2(SB), NOSPLIT, $0-24
+	MOVQ layout+0(FP), AX
+	MOVQ spots+8(FP), CX
+	MOVQ n+16(FP), BX
 
 loop:
-	MOVQ       (SI), AX
-	MULQ       BX
-	SHLQ       $0x06, DX
-	PREFETCHT1 (CX)(DX*1)
-	ADDQ       $0x10, SI
-	DECQ       DI
+	MOVQ       (CX), DX
+	MULXQ      24(AX), SI, SI
+	MULXQ      32(AX), DX, DX
+	IMULQ      40(AX), DX
+	ADDQ       DX, SI
+	SHLQ       $0x06, SI
+	ADDQ       (AX), SI
+	PREFETCHT1 (SI)
+	ADDQ       $0x10, CX
+	DECQ       BX
 	JNZ        loop
 	RET
 
-// func probeKey(params *uint64, key *byte) (hash uint64, answer uint8)
-// Requires: AVX, AVX2, BMI2, MMX+
-TEXT ·probeKey(SB), NOSPLIT, $0-25
-	MOVQ   params+0(FP), AX
-	MOVQ   key+8(FP), DX
-	CMPQ   (AX), $0x01
-	JNE    notBytes
-	MOVQ   (DX), CX
-	MOVQ   8(DX), BX
-	LEAQ   -9(BX), SI
-	CMPQ   SI, $0x07
-	JA     bytesOther
-	MOVQ   (CX), DX
-	MOVQ   -8(CX)(BX*1), SI
-	XORQ   64(AX), DX
-	XORQ   72(AX), SI
-	MULXQ  SI, CX, DI
-	XORQ   DI, CX
-	BSWAPQ DX
-	LEAQ   (BX)(SI*1), DI
-	ADDQ   DX, DI
-	ADDQ   CX, DI
+// func hashIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: BMI2
+TEXT ·hashIntegers(SB), $0-72
+	MOVQ secret+0(FP), AX
+	MOVQ digests+40(FP), CX
+	MOVQ keys+8(FP), SI
+	XORQ BX, BX
 
-bytesAvalanche:
-	MOVQ  DI, DX
-	SHRQ  $0x25, DI
+key:
+	RORXQ $0x20, (SI), DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, DI
+	RORXQ $0x28, DX, R8
 	XORQ  DI, DX
-	IMULQ 40(AX), DX
-	MOVQ  DX, CX
-	SHRQ  $0x20, CX
-	XORQ  CX, DX
+	XORQ  R8, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x23, DI
+	ADDQ  $0x08, DI
+	XORQ  DI, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x1c, DI
+	XORQ  DI, DX
+	MOVQ  (AX), DI
+	IMULQ DX, DI
+	MOVQ  DX, (CX)
+	MOVQ  DI, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	RORXQ $0x20, (SI), DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, DI
+	RORXQ $0x28, DX, R8
+	XORQ  DI, DX
+	XORQ  R8, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x23, DI
+	ADDQ  $0x08, DI
+	XORQ  DI, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x1c, DI
+	XORQ  DI, DX
+	MOVQ  (AX), DI
+	IMULQ DX, DI
+	MOVQ  DX, (CX)
+	MOVQ  DI, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JB    key
 
-bytesHashed:
-	MOVQ         DX, hash+16(FP)
-	MULXQ        16(AX), CX, CX
-	SHLQ         $0x06, CX
-	ADDQ         8(AX), CX
-	IMULQ        24(AX), DX
-	PREFETCHT0   (CX)
-	VMOVQ        DX, X0
-	VMOVDQU      constants<>+0(SB), Y1
-	VPBROADCASTQ X0, Y0
-	VPAND        constants<>+32(SB), Y0, Y0
-	VPSHUFB      constants<>+64(SB), Y0, Y2
-	VPSLLVQ      Y2, Y1, Y2
-	VPSHUFB      constants<>+96(SB), Y0, Y0
-	VPSLLVQ      Y0, Y1, Y0
-	VMOVDQU      (CX), Y1
-	VPANDN       Y2, Y1, Y1
-	VMOVDQU      32(CX), Y2
-	VPANDN       Y0, Y2, Y0
-	VPOR         Y1, Y0, Y1
-	VPTEST       Y1, Y1
-	SETEQ        answer+24(FP)
-	VZEROUPPER
+hashed:
+	MOVQ BX, done+64(FP)
 	RET
 
-bytesOther:
-	CMPQ  BX, $0x10
-	JA    bytesLong
-	CMPQ  BX, $0x04
-	JB    decline
-	MOVL  (CX), DX
-	MOVL  -4(CX)(BX*1), SI
-	SHLQ  $0x20, DX
-	ORQ   SI, DX
-	XORQ  56(AX), DX
-	RORXQ $0x0f, DX, CX
-	RORXQ $0x28, DX, SI
-	XORQ  CX, DX
-	XORQ  SI, DX
-	IMULQ 32(AX), DX
-	MOVQ  DX, CX
-	SHRQ  $0x23, CX
-	ADDQ  BX, CX
-	XORQ  CX, DX
-	IMULQ 32(AX), DX
-	MOVQ  DX, CX
-	SHRQ  $0x1c, CX
-	XORQ  CX, DX
-	JMP   bytesHashed
-
-bytesLong:
-	CMPQ  BX, $0x00000080
-	JA    decline
-	MOVQ  BX, DI
-	IMULQ 48(AX), DI
-	MOVQ  (CX), DX
-	MOVQ  8(CX), SI
-	XORQ  80(AX), DX
-	XORQ  88(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	MOVQ  -16(CX)(BX*1), DX
-	MOVQ  -8(CX)(BX*1), SI
-	XORQ  96(AX), DX
-	XORQ  104(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	CMPQ  BX, $0x20
-	JBE   bytesAvalanche
-	MOVQ  16(CX), DX
-	MOVQ  24(CX), SI
-	XORQ  112(AX), DX
-	XORQ  120(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	MOVQ  -32(CX)(BX*1), DX
-	MOVQ  -24(CX)(BX*1), SI
-	XORQ  128(AX), DX
-	XORQ  136(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	CMPQ  BX, $0x40
-	JBE   bytesAvalanche
-	MOVQ  32(CX), DX
-	MOVQ  40(CX), SI
-	XORQ  144(AX), DX
-	XORQ  152(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	MOVQ  -48(CX)(BX*1), DX
-	MOVQ  -40(CX)(BX*1), SI
-	XORQ  160(AX), DX
-	XORQ  168(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	CMPQ  BX, $0x60
-	JBE   bytesAvalanche
-	MOVQ  48(CX), DX
-	MOVQ  56(CX), SI
-	XORQ  176(AX), DX
-	XORQ  184(AX), SI
-	MULXQ SI, DX, SI
-	XORQ  SI, DX
-	ADDQ  DX, DI
-	MOVQ  -64(CX)(BX*1), DX
-	MOVQ  -56(CX)(BX*1), SI
-	XORQ  192(AX), DX
-	XORQ  200(AX), SI
-	MULXQ SI, CX, DX
-	XORQ  DX, CX
-	ADDQ  CX, DI
-	JMP   bytesAvalanche
-
-notBytes:
-	JB           decline
-	RORXQ        $0x20, (DX), DX
-	XORQ         56(AX), DX
-	RORXQ        $0x0f, DX, CX
-	RORXQ        $0x28, DX, BX
-	XORQ         CX, DX
-	XORQ         BX, DX
-	IMULQ        32(AX), DX
-	MOVQ         DX, CX
-	SHRQ         $0x23, CX
-	ADDQ         $0x08, CX
-	XORQ         CX, DX
-	IMULQ        32(AX), DX
-	MOVQ         DX, CX
-	SHRQ         $0x1c, CX
-	XORQ         CX, DX
-	MOVQ         DX, hash+16(FP)
-	MULXQ        16(AX), CX, CX
-	SHLQ         $0x06, CX
-	ADDQ         8(AX), CX
-	IMULQ        24(AX), DX
-	PREFETCHT0   (CX)
-	VMOVQ        DX, X0
-	VMOVDQU      constants<>+0(SB), Y1
-	VPBROADCASTQ X0, Y0
-	VPAND        constants<>+32(SB), Y0, Y0
-	VPSHUFB      constants<>+64(SB), Y0, Y2
-	VPSLLVQ      Y2, Y1, Y2
-	VPSHUFB      constants<>+96(SB), Y0, Y0
-	VPSLLVQ      Y0, Y1, Y0
-	VMOVDQU      (CX), Y1
-	VPANDN       Y2, Y1, Y1
-	VMOVDQU      32(CX), Y2
-	VPANDN       Y0, Y2, Y0
-	VPOR         Y1, Y0, Y1
-	VPTEST       Y1, Y1
-	SETEQ        answer+24(FP)
-	VZEROUPPER
-	RET
-
-decline:
-	MOVB $0x02, answer+24(FP)
-	RET
-
-// func testKeys(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
+// func testIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
 // Requires: AVX, AVX2, BMI2, MMX+
-TEXT ·testKeys(SB), $1024-48
-	MOVQ    params+0(FP), AX
-	MOVQ    keys+8(FP), CX
-	MOVQ    stride+16(FP), BX
-	MOVQ    n+24(FP), SI
-	XORQ    DI, DI
-	MOVQ    answers+32(FP), R8
+TEXT ·testIntegers(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    keys+8(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
 	VMOVDQU constants<>+0(SB), Y0
 	VMOVDQU constants<>+32(SB), Y1
 	VMOVDQU constants<>+64(SB), Y2
 	VMOVDQU constants<>+96(SB), Y3
-	CMPQ    (AX), $0x01
-	JNE     notBytes
+	CMPQ    40(DI), $0x00
+	JE      plain
 
-bytes:
-	MOVQ   (CX), R9
-	MOVQ   8(CX), R10
-	LEAQ   -9(R10), R11
-	CMPQ   R11, $0x07
-	JA     bytesOther
-	MOVQ   (R9), DX
-	MOVQ   -8(R9)(R10*1), R11
-	XORQ   64(AX), DX
-	XORQ   72(AX), R11
-	MULXQ  R11, R9, R12
-	XORQ   R12, R9
-	BSWAPQ DX
-	LEAQ   (R10)(R11*1), R12
-	ADDQ   DX, R12
-	ADDQ   R9, R12
-
-bytesAvalanche:
-	MOVQ  R12, DX
-	SHRQ  $0x25, R12
-	XORQ  R12, DX
-	IMULQ 40(AX), DX
-	MOVQ  DX, R9
-	SHRQ  $0x20, R9
-	XORQ  R9, DX
-
-bytesHashed:
-	MULXQ        16(AX), R9, R9
-	SHLQ         $0x06, R9
-	ADDQ         8(AX), R9
-	IMULQ        24(AX), DX
-	PREFETCHT1   (R9)
-	MOVQ         DI, R10
-	ANDQ         $0x3f, R10
-	CMPQ         DI, $0x40
-	JB           bytesPark
-	MOVQ         (SP)(R10*8), R11
-	VPBROADCASTQ 512(SP)(R10*8), Y4
-	VPAND        Y1, Y4, Y4
-	VPSHUFB      Y2, Y4, Y5
-	VPSLLVQ      Y5, Y0, Y5
-	VPSHUFB      Y3, Y4, Y4
-	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (R11), Y6
-	VPANDN       Y5, Y6, Y5
-	VMOVDQU      32(R11), Y6
-	VPANDN       Y4, Y6, Y4
-	VPOR         Y5, Y4, Y5
-	VPTEST       Y5, Y5
-	SETEQ        -64(R8)(DI*1)
-
-bytesPark:
-	MOVQ R9, (SP)(R10*8)
-	MOVQ DX, 512(SP)(R10*8)
-	ADDQ BX, CX
-	INCQ DI
-	CMPQ DI, SI
-	JB   bytes
-	JMP  decline
-
-bytesOther:
-	CMPQ  R10, $0x10
-	JA    bytesLong
-	CMPQ  R10, $0x04
-	JB    decline
-	MOVL  (R9), DX
-	MOVL  -4(R9)(R10*1), R11
-	SHLQ  $0x20, DX
-	ORQ   R11, DX
-	XORQ  56(AX), DX
-	RORXQ $0x0f, DX, R9
-	RORXQ $0x28, DX, R11
-	XORQ  R9, DX
-	XORQ  R11, DX
-	IMULQ 32(AX), DX
-	MOVQ  DX, R9
-	SHRQ  $0x23, R9
-	ADDQ  R10, R9
-	XORQ  R9, DX
-	IMULQ 32(AX), DX
-	MOVQ  DX, R9
-	SHRQ  $0x1c, R9
-	XORQ  R9, DX
-	JMP   bytesHashed
-
-bytesLong:
-	CMPQ  R10, $0x00000080
-	JA    decline
-	MOVQ  R10, R12
-	IMULQ 48(AX), R12
-	MOVQ  (R9), DX
-	MOVQ  8(R9), R11
-	XORQ  80(AX), DX
-	XORQ  88(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -16(R9)(R10*1), DX
-	MOVQ  -8(R9)(R10*1), R11
-	XORQ  96(AX), DX
-	XORQ  104(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x20
-	JBE   bytesAvalanche
-	MOVQ  16(R9), DX
-	MOVQ  24(R9), R11
-	XORQ  112(AX), DX
-	XORQ  120(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -32(R9)(R10*1), DX
-	MOVQ  -24(R9)(R10*1), R11
-	XORQ  128(AX), DX
-	XORQ  136(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x40
-	JBE   bytesAvalanche
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R11
-	XORQ  144(AX), DX
-	XORQ  152(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R11
-	XORQ  160(AX), DX
-	XORQ  168(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x60
-	JBE   bytesAvalanche
-	MOVQ  48(R9), DX
-	MOVQ  56(R9), R11
-	XORQ  176(AX), DX
-	XORQ  184(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -64(R9)(R10*1), DX
-	MOVQ  -56(R9)(R10*1), R11
-	XORQ  192(AX), DX
-	XORQ  200(AX), R11
-	MULXQ R11, DX, R9
-	XORQ  R9, DX
-	ADDQ  DX, R12
-	JMP   bytesAvalanche
-
-notBytes:
-	JB decline
-
-integers:
-	RORXQ        $0x20, (CX), DX
-	XORQ         56(AX), DX
+skipping:
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
 	RORXQ        $0x0f, DX, R9
 	RORXQ        $0x28, DX, R10
 	XORQ         R9, DX
 	XORQ         R10, DX
-	IMULQ        32(AX), DX
+	IMULQ        8(AX), DX
 	MOVQ         DX, R9
 	SHRQ         $0x23, R9
 	ADDQ         $0x08, R9
 	XORQ         R9, DX
-	IMULQ        32(AX), DX
+	IMULQ        8(AX), DX
 	MOVQ         DX, R9
 	SHRQ         $0x1c, R9
 	XORQ         R9, DX
-	MULXQ        16(AX), R9, R9
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
 	SHLQ         $0x06, R9
-	ADDQ         8(AX), R9
-	IMULQ        24(AX), DX
-	PREFETCHT1   (R9)
-	MOVQ         DI, R10
-	ANDQ         $0x3f, R10
-	CMPQ         DI, $0x40
-	JB           integersPark
-	MOVQ         (SP)(R10*8), R11
-	VPBROADCASTQ 512(SP)(R10*8), Y4
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           skippingfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
 	VPAND        Y1, Y4, Y4
 	VPSHUFB      Y2, Y4, Y5
-	VPSLLVQ      Y5, Y0, Y5
 	VPSHUFB      Y3, Y4, Y4
-	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (R11), Y6
-	VPANDN       Y5, Y6, Y5
-	VMOVDQU      32(R11), Y6
-	VPANDN       Y4, Y6, Y4
-	VPOR         Y5, Y4, Y5
-	VPTEST       Y5, Y5
-	SETEQ        -64(R8)(DI*1)
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
 
-integersPark:
-	MOVQ R9, (SP)(R10*8)
-	MOVQ DX, 512(SP)(R10*8)
-	ADDQ BX, CX
-	INCQ DI
-	CMPQ DI, SI
-	JB   integers
+skippingfalseEarly:
+	ADDQ         stride+16(FP), SI
+	ADDQ         $0x10, CX
+	INCQ         BX
+	CMPQ         BX, n+32(FP)
+	JAE          hashed
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
+	RORXQ        $0x0f, DX, R9
+	RORXQ        $0x28, DX, R10
+	XORQ         R9, DX
+	XORQ         R10, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x23, R9
+	ADDQ         $0x08, R9
+	XORQ         R9, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x1c, R9
+	XORQ         R9, DX
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (R9)
+	CMPQ         BX, $0x30
+	JB           skippingtrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
 
-decline:
-	MOVQ DI, done+40(FP)
-	MOVQ DI, AX
-	SUBQ $0x00000040, AX
-	JAE  drain
-	XORQ AX, AX
+skippingtrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   skipping
+	JMP  hashed
+
+plain:
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
+	RORXQ        $0x0f, DX, R9
+	RORXQ        $0x28, DX, R10
+	XORQ         R9, DX
+	XORQ         R10, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x23, R9
+	ADDQ         $0x08, R9
+	XORQ         R9, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x1c, R9
+	XORQ         R9, DX
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plainfalseEarly:
+	ADDQ         stride+16(FP), SI
+	ADDQ         $0x10, CX
+	INCQ         BX
+	CMPQ         BX, n+32(FP)
+	JAE          hashed
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
+	RORXQ        $0x0f, DX, R9
+	RORXQ        $0x28, DX, R10
+	XORQ         R9, DX
+	XORQ         R10, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x23, R9
+	ADDQ         $0x08, R9
+	XORQ         R9, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x1c, R9
+	XORQ         R9, DX
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plaintrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
 
 drain:
-	CMPQ         AX, DI
-	JAE          drained
-	MOVQ         AX, CX
-	ANDQ         $0x3f, CX
-	MOVQ         (SP)(CX*8), DX
-	VPBROADCASTQ 512(SP)(CX*8), Y4
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
 	VPAND        Y1, Y4, Y4
 	VPSHUFB      Y2, Y4, Y5
-	VPSLLVQ      Y5, Y0, Y5
 	VPSHUFB      Y3, Y4, Y4
-	VPSLLVQ      Y4, Y0, Y4
 	VMOVDQU      (DX), Y6
-	VPANDN       Y5, Y6, Y5
+	VPSRLVQ      Y5, Y6, Y5
 	VMOVDQU      32(DX), Y6
-	VPANDN       Y4, Y6, Y4
-	VPOR         Y5, Y4, Y5
-	VPTEST       Y5, Y5
-	SETEQ        (R8)(AX*1)
-	ADDQ         $0x01, AX
-	JMP          drain
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
 
-drained:
+drainEarly:
+	ADDQ $0x10, CX
+	INCQ BX
+	DECQ AX
+	JNZ  drain
 	VZEROUPPER
 	RET
 
-// func fetchKeys(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
-// Requires: BMI2, MMX+
-TEXT ·fetchKeys(SB), $512-48
-	MOVQ params+0(FP), AX
-	MOVQ keys+8(FP), CX
-	MOVQ stride+16(FP), BX
-	MOVQ n+24(FP), SI
-	XORQ DI, DI
-	MOVQ digests+32(FP), R8
-	CMPQ (AX), $0x01
-	JNE  notBytes
+// func setIntegers(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·setIntegers(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    keys+8(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
 
-bytes:
-	MOVQ   (CX), R9
-	MOVQ   8(CX), R10
-	LEAQ   -9(R10), R11
-	CMPQ   R11, $0x07
-	JA     bytesOther
-	MOVQ   (R9), DX
-	MOVQ   -8(R9)(R10*1), R11
-	XORQ   64(AX), DX
-	XORQ   72(AX), R11
-	MULXQ  R11, R9, R12
-	XORQ   R12, R9
-	BSWAPQ DX
-	LEAQ   (R10)(R11*1), R12
-	ADDQ   DX, R12
-	ADDQ   R9, R12
+plain:
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
+	RORXQ        $0x0f, DX, R9
+	RORXQ        $0x28, DX, R10
+	XORQ         R9, DX
+	XORQ         R10, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x23, R9
+	ADDQ         $0x08, R9
+	XORQ         R9, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x1c, R9
+	XORQ         R9, DX
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
 
-bytesAvalanche:
-	MOVQ  R12, DX
-	SHRQ  $0x25, R12
-	XORQ  R12, DX
-	IMULQ 40(AX), DX
+plainfalseEarly:
+	ADDQ         stride+16(FP), SI
+	ADDQ         $0x10, CX
+	INCQ         BX
+	CMPQ         BX, n+32(FP)
+	JAE          hashed
+	RORXQ        $0x20, (SI), DX
+	XORQ         40(AX), DX
+	RORXQ        $0x0f, DX, R9
+	RORXQ        $0x28, DX, R10
+	XORQ         R9, DX
+	XORQ         R10, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x23, R9
+	ADDQ         $0x08, R9
+	XORQ         R9, DX
+	IMULQ        8(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x1c, R9
+	XORQ         R9, DX
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
+
+plaintrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
+
+drainEarly:
+	ADDQ $0x10, CX
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func hashNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: BMI2
+TEXT ·hashNarrow(SB), $0-72
+	MOVQ secret+0(FP), AX
+	MOVQ digests+40(FP), CX
+	MOVQ keys+8(FP), SI
+	XORQ BX, BX
+
+key:
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	CMPQ  R8, $0x10
+	JBE   keyfalseShort
+	CMPQ  R8, $0x00000080
+	JA    keyfalseLong
+	MOVQ  24(AX), R9
+	IMULQ R8, R9
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R10
+	XORQ  64(AX), DX
+	XORQ  72(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R10
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x20
+	JBE   keyfalseAvalanche
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R10
+	XORQ  96(AX), DX
+	XORQ  104(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), R10
+	XORQ  112(AX), DX
+	XORQ  120(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x40
+	JBE   keyfalseAvalanche
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R10
+	XORQ  128(AX), DX
+	XORQ  136(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -48(DI)(R8*1), DX
+	MOVQ  -40(DI)(R8*1), R10
+	XORQ  144(AX), DX
+	XORQ  152(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x60
+	JBE   keyfalseAvalanche
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R10
+	XORQ  160(AX), DX
+	XORQ  168(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -64(DI)(R8*1), DX
+	MOVQ  -56(DI)(R8*1), DI
+	XORQ  176(AX), DX
+	XORQ  184(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DI, DX
+	ADDQ  DX, R9
+	JMP   keyfalseAvalanche
+
+keyfalseLong:
+	CMPQ  R8, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R9
+	IMULQ R8, R9
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R10
+	XORQ  64(AX), DX
+	XORQ  72(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R10
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R10
+	XORQ  96(AX), DX
+	XORQ  104(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R10
+	XORQ  112(AX), DX
+	XORQ  120(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  64(DI), DX
+	MOVQ  72(DI), R10
+	XORQ  128(AX), DX
+	XORQ  136(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  80(DI), DX
+	MOVQ  88(DI), R10
+	XORQ  144(AX), DX
+	XORQ  152(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  96(DI), DX
+	MOVQ  104(DI), R10
+	XORQ  160(AX), DX
+	XORQ  168(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  112(DI), DX
+	MOVQ  120(DI), R10
+	XORQ  176(AX), DX
+	XORQ  184(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
 	MOVQ  DX, R9
 	SHRQ  $0x20, R9
 	XORQ  R9, DX
+	MOVQ  DX, R9
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R10
+	XORQ  304(AX), DX
+	XORQ  312(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x00000090
+	JB    keyfalseAvalanche
+	MOVQ  128(DI), DX
+	MOVQ  136(DI), R10
+	XORQ  192(AX), DX
+	XORQ  200(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000a0
+	JB    keyfalseAvalanche
+	MOVQ  144(DI), DX
+	MOVQ  152(DI), R10
+	XORQ  208(AX), DX
+	XORQ  216(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000b0
+	JB    keyfalseAvalanche
+	MOVQ  160(DI), DX
+	MOVQ  168(DI), R10
+	XORQ  224(AX), DX
+	XORQ  232(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000c0
+	JB    keyfalseAvalanche
+	MOVQ  176(DI), DX
+	MOVQ  184(DI), R10
+	XORQ  240(AX), DX
+	XORQ  248(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000d0
+	JB    keyfalseAvalanche
+	MOVQ  192(DI), DX
+	MOVQ  200(DI), R10
+	XORQ  256(AX), DX
+	XORQ  264(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000e0
+	JB    keyfalseAvalanche
+	MOVQ  208(DI), DX
+	MOVQ  216(DI), R10
+	XORQ  272(AX), DX
+	XORQ  280(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000f0
+	JB    keyfalseAvalanche
+	MOVQ  224(DI), DX
+	MOVQ  232(DI), DI
+	XORQ  288(AX), DX
+	XORQ  296(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DI, DX
+	ADDQ  DX, R9
+	JMP   keyfalseAvalanche
 
-bytesHashed:
-	MOVQ       DX, (R8)
-	MULXQ      16(AX), R9, R9
-	SHLQ       $0x06, R9
-	ADDQ       8(AX), R9
-	IMULQ      24(AX), DX
-	PREFETCHT1 (R9)
-	MOVQ       DX, 8(R8)
-	ADDQ       $0x10, R8
-	MOVQ       DI, DX
-	ANDQ       $0x3f, DX
-	MOVQ       R9, (SP)(DX*8)
-	MOVQ       DI, DX
-	SUBQ       $0x30, DX
-	JB         bytesEarly
-	ANDQ       $0x3f, DX
-	MOVQ       (SP)(DX*8), R9
-	MOVQ       (R9), R9
+keyfalseTiny:
+	CMPQ  R8, $0x04
+	JB    hashed
+	MOVL  (DI), DX
+	MOVL  -4(DI)(R8*1), R9
+	SHLQ  $0x20, DX
+	ORQ   R9, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, DI
+	RORXQ $0x28, DX, R9
+	XORQ  DI, DX
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x23, DI
+	ADDQ  R8, DI
+	XORQ  DI, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x1c, DI
+	XORQ  DI, DX
+	JMP   keyfalseHashed
 
-bytesEarly:
-	ADDQ BX, CX
-	INCQ DI
-	CMPQ DI, SI
-	JB   bytes
-	JMP  decline
+keyfalseShort:
+	CMPQ   R8, $0x08
+	JBE    keyfalseTiny
+	MOVQ   (DI), DX
+	MOVQ   -8(DI)(R8*1), R10
+	XORQ   48(AX), DX
+	XORQ   56(AX), R10
+	MULXQ  R10, DI, R9
+	XORQ   R9, DI
+	BSWAPQ DX
+	LEAQ   (R8)(R10*1), R9
+	ADDQ   DX, R9
+	ADDQ   DI, R9
 
-bytesOther:
+keyfalseAvalanche:
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x20, DI
+	XORQ  DI, DX
+
+keyfalseHashed:
+	MOVQ  (AX), DI
+	IMULQ DX, DI
+	MOVQ  DX, (CX)
+	MOVQ  DI, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	CMPQ  R8, $0x10
+	JBE   keytrueShort
+	CMPQ  R8, $0x00000080
+	JA    keytrueLong
+	MOVQ  24(AX), R9
+	IMULQ R8, R9
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R10
+	XORQ  64(AX), DX
+	XORQ  72(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R10
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x20
+	JBE   keytrueAvalanche
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R10
+	XORQ  96(AX), DX
+	XORQ  104(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), R10
+	XORQ  112(AX), DX
+	XORQ  120(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x40
+	JBE   keytrueAvalanche
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R10
+	XORQ  128(AX), DX
+	XORQ  136(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -48(DI)(R8*1), DX
+	MOVQ  -40(DI)(R8*1), R10
+	XORQ  144(AX), DX
+	XORQ  152(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x60
+	JBE   keytrueAvalanche
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R10
+	XORQ  160(AX), DX
+	XORQ  168(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  -64(DI)(R8*1), DX
+	MOVQ  -56(DI)(R8*1), DI
+	XORQ  176(AX), DX
+	XORQ  184(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DI, DX
+	ADDQ  DX, R9
+	JMP   keytrueAvalanche
+
+keytrueLong:
+	CMPQ  R8, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R9
+	IMULQ R8, R9
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R10
+	XORQ  64(AX), DX
+	XORQ  72(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R10
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R10
+	XORQ  96(AX), DX
+	XORQ  104(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R10
+	XORQ  112(AX), DX
+	XORQ  120(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  64(DI), DX
+	MOVQ  72(DI), R10
+	XORQ  128(AX), DX
+	XORQ  136(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  80(DI), DX
+	MOVQ  88(DI), R10
+	XORQ  144(AX), DX
+	XORQ  152(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  96(DI), DX
+	MOVQ  104(DI), R10
+	XORQ  160(AX), DX
+	XORQ  168(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  112(DI), DX
+	MOVQ  120(DI), R10
+	XORQ  176(AX), DX
+	XORQ  184(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+	MOVQ  DX, R9
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R10
+	XORQ  304(AX), DX
+	XORQ  312(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x00000090
+	JB    keytrueAvalanche
+	MOVQ  128(DI), DX
+	MOVQ  136(DI), R10
+	XORQ  192(AX), DX
+	XORQ  200(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000a0
+	JB    keytrueAvalanche
+	MOVQ  144(DI), DX
+	MOVQ  152(DI), R10
+	XORQ  208(AX), DX
+	XORQ  216(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000b0
+	JB    keytrueAvalanche
+	MOVQ  160(DI), DX
+	MOVQ  168(DI), R10
+	XORQ  224(AX), DX
+	XORQ  232(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000c0
+	JB    keytrueAvalanche
+	MOVQ  176(DI), DX
+	MOVQ  184(DI), R10
+	XORQ  240(AX), DX
+	XORQ  248(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000d0
+	JB    keytrueAvalanche
+	MOVQ  192(DI), DX
+	MOVQ  200(DI), R10
+	XORQ  256(AX), DX
+	XORQ  264(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000e0
+	JB    keytrueAvalanche
+	MOVQ  208(DI), DX
+	MOVQ  216(DI), R10
+	XORQ  272(AX), DX
+	XORQ  280(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R9
+	CMPQ  R8, $0x000000f0
+	JB    keytrueAvalanche
+	MOVQ  224(DI), DX
+	MOVQ  232(DI), DI
+	XORQ  288(AX), DX
+	XORQ  296(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DI, DX
+	ADDQ  DX, R9
+	JMP   keytrueAvalanche
+
+keytrueTiny:
+	CMPQ  R8, $0x04
+	JB    hashed
+	MOVL  (DI), DX
+	MOVL  -4(DI)(R8*1), R9
+	SHLQ  $0x20, DX
+	ORQ   R9, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, DI
+	RORXQ $0x28, DX, R9
+	XORQ  DI, DX
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x23, DI
+	ADDQ  R8, DI
+	XORQ  DI, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x1c, DI
+	XORQ  DI, DX
+	JMP   keytrueHashed
+
+keytrueShort:
+	CMPQ   R8, $0x08
+	JBE    keytrueTiny
+	MOVQ   (DI), DX
+	MOVQ   -8(DI)(R8*1), R10
+	XORQ   48(AX), DX
+	XORQ   56(AX), R10
+	MULXQ  R10, DI, R9
+	XORQ   R9, DI
+	BSWAPQ DX
+	LEAQ   (R8)(R10*1), R9
+	ADDQ   DX, R9
+	ADDQ   DI, R9
+
+keytrueAvalanche:
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x20, DI
+	XORQ  DI, DX
+
+keytrueHashed:
+	MOVQ  (AX), DI
+	IMULQ DX, DI
+	MOVQ  DX, (CX)
+	MOVQ  DI, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JB    key
+
+hashed:
+	MOVQ BX, done+64(FP)
+	RET
+
+// func testNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·testNarrow(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    keys+8(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	CMPQ    40(DI), $0x00
+	JE      plain
+
+skipping:
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
 	CMPQ  R10, $0x10
-	JA    bytesLong
+	JBE   skippingfalseShort
+	CMPQ  R10, $0x00000080
+	JA    skippingfalseLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   skippingfalseAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   skippingfalseAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   skippingfalseAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   skippingfalseAvalanche
+
+skippingfalseLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    skippingfalseAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    skippingfalseAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    skippingfalseAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    skippingfalseAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    skippingfalseAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    skippingfalseAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    skippingfalseAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   skippingfalseAvalanche
+
+skippingfalseTiny:
 	CMPQ  R10, $0x04
-	JB    decline
+	JB    hashed
 	MOVL  (R9), DX
 	MOVL  -4(R9)(R10*1), R11
 	SHLQ  $0x20, DX
 	ORQ   R11, DX
-	XORQ  56(AX), DX
+	XORQ  40(AX), DX
 	RORXQ $0x0f, DX, R9
 	RORXQ $0x28, DX, R11
 	XORQ  R9, DX
 	XORQ  R11, DX
-	IMULQ 32(AX), DX
+	IMULQ 8(AX), DX
 	MOVQ  DX, R9
 	SHRQ  $0x23, R9
 	ADDQ  R10, R9
 	XORQ  R9, DX
-	IMULQ 32(AX), DX
+	IMULQ 8(AX), DX
 	MOVQ  DX, R9
 	SHRQ  $0x1c, R9
 	XORQ  R9, DX
-	JMP   bytesHashed
+	JMP   skippingfalseHashed
 
-bytesLong:
+skippingfalseShort:
+	CMPQ   R10, $0x08
+	JBE    skippingfalseTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+skippingfalseAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+skippingfalseHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           skippingfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+skippingfalseEarly:
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	CMPQ  R10, $0x10
+	JBE   skippingtrueShort
 	CMPQ  R10, $0x00000080
-	JA    decline
-	MOVQ  R10, R12
-	IMULQ 48(AX), R12
+	JA    skippingtrueLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
 	MOVQ  (R9), DX
-	MOVQ  8(R9), R11
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   skippingtrueAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   skippingtrueAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   skippingtrueAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   skippingtrueAvalanche
+
+skippingtrueLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    skippingtrueAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    skippingtrueAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    skippingtrueAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    skippingtrueAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    skippingtrueAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    skippingtrueAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    skippingtrueAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   skippingtrueAvalanche
+
+skippingtrueTiny:
+	CMPQ  R10, $0x04
+	JB    hashed
+	MOVL  (R9), DX
+	MOVL  -4(R9)(R10*1), R11
+	SHLQ  $0x20, DX
+	ORQ   R11, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R9
+	RORXQ $0x28, DX, R11
+	XORQ  R9, DX
+	XORQ  R11, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x23, R9
+	ADDQ  R10, R9
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x1c, R9
+	XORQ  R9, DX
+	JMP   skippingtrueHashed
+
+skippingtrueShort:
+	CMPQ   R10, $0x08
+	JBE    skippingtrueTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+skippingtrueAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+skippingtrueHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (R9)
+	CMPQ         BX, $0x30
+	JB           skippingtrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+skippingtrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   skipping
+	JMP  hashed
+
+plain:
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	CMPQ  R10, $0x10
+	JBE   plainfalseShort
+	CMPQ  R10, $0x00000080
+	JA    plainfalseLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   plainfalseAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   plainfalseAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   plainfalseAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plainfalseAvalanche
+
+plainfalseLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    plainfalseAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    plainfalseAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    plainfalseAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    plainfalseAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    plainfalseAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    plainfalseAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    plainfalseAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plainfalseAvalanche
+
+plainfalseTiny:
+	CMPQ  R10, $0x04
+	JB    hashed
+	MOVL  (R9), DX
+	MOVL  -4(R9)(R10*1), R11
+	SHLQ  $0x20, DX
+	ORQ   R11, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R9
+	RORXQ $0x28, DX, R11
+	XORQ  R9, DX
+	XORQ  R11, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x23, R9
+	ADDQ  R10, R9
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x1c, R9
+	XORQ  R9, DX
+	JMP   plainfalseHashed
+
+plainfalseShort:
+	CMPQ   R10, $0x08
+	JBE    plainfalseTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+plainfalseAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+plainfalseHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plainfalseEarly:
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	CMPQ  R10, $0x10
+	JBE   plaintrueShort
+	CMPQ  R10, $0x00000080
+	JA    plaintrueLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   plaintrueAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   plaintrueAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   plaintrueAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plaintrueAvalanche
+
+plaintrueLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    plaintrueAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    plaintrueAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    plaintrueAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    plaintrueAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    plaintrueAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    plaintrueAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    plaintrueAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plaintrueAvalanche
+
+plaintrueTiny:
+	CMPQ  R10, $0x04
+	JB    hashed
+	MOVL  (R9), DX
+	MOVL  -4(R9)(R10*1), R11
+	SHLQ  $0x20, DX
+	ORQ   R11, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R9
+	RORXQ $0x28, DX, R11
+	XORQ  R9, DX
+	XORQ  R11, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x23, R9
+	ADDQ  R10, R9
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x1c, R9
+	XORQ  R9, DX
+	JMP   plaintrueHashed
+
+plaintrueShort:
+	CMPQ   R10, $0x08
+	JBE    plaintrueTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+plaintrueAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+plaintrueHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plaintrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+drainEarly:
+	ADDQ $0x10, CX
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func setNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·setNarrow(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    keys+8(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+
+plain:
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	CMPQ  R10, $0x10
+	JBE   plainfalseShort
+	CMPQ  R10, $0x00000080
+	JA    plainfalseLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   plainfalseAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   plainfalseAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   plainfalseAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plainfalseAvalanche
+
+plainfalseLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    plainfalseAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    plainfalseAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    plainfalseAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    plainfalseAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    plainfalseAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    plainfalseAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    plainfalseAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plainfalseAvalanche
+
+plainfalseTiny:
+	CMPQ  R10, $0x04
+	JB    hashed
+	MOVL  (R9), DX
+	MOVL  -4(R9)(R10*1), R11
+	SHLQ  $0x20, DX
+	ORQ   R11, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R9
+	RORXQ $0x28, DX, R11
+	XORQ  R9, DX
+	XORQ  R11, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x23, R9
+	ADDQ  R10, R9
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x1c, R9
+	XORQ  R9, DX
+	JMP   plainfalseHashed
+
+plainfalseShort:
+	CMPQ   R10, $0x08
+	JBE    plainfalseTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+plainfalseAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+plainfalseHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
+
+plainfalseEarly:
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	CMPQ  R10, $0x10
+	JBE   plaintrueShort
+	CMPQ  R10, $0x00000080
+	JA    plaintrueLong
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x20
+	JBE   plaintrueAvalanche
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x40
+	JBE   plaintrueAvalanche
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x60
+	JBE   plaintrueAvalanche
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R9
+	XORQ  176(AX), DX
+	XORQ  184(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plaintrueAvalanche
+
+plaintrueLong:
+	CMPQ  R10, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R12
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R12
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R12
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R12
+	XORQ  304(AX), DX
+	XORQ  312(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x00000090
+	JB    plaintrueAvalanche
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000a0
+	JB    plaintrueAvalanche
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R12
+	XORQ  208(AX), DX
+	XORQ  216(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000b0
+	JB    plaintrueAvalanche
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000c0
+	JB    plaintrueAvalanche
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R12
+	XORQ  240(AX), DX
+	XORQ  248(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000d0
+	JB    plaintrueAvalanche
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000e0
+	JB    plaintrueAvalanche
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R12
+	XORQ  272(AX), DX
+	XORQ  280(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  R12, DX
+	ADDQ  DX, R11
+	CMPQ  R10, $0x000000f0
+	JB    plaintrueAvalanche
+	MOVQ  224(R9), DX
+	MOVQ  232(R9), R9
+	XORQ  288(AX), DX
+	XORQ  296(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  R9, DX
+	ADDQ  DX, R11
+	JMP   plaintrueAvalanche
+
+plaintrueTiny:
+	CMPQ  R10, $0x04
+	JB    hashed
+	MOVL  (R9), DX
+	MOVL  -4(R9)(R10*1), R11
+	SHLQ  $0x20, DX
+	ORQ   R11, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R9
+	RORXQ $0x28, DX, R11
+	XORQ  R9, DX
+	XORQ  R11, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x23, R9
+	ADDQ  R10, R9
+	XORQ  R9, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x1c, R9
+	XORQ  R9, DX
+	JMP   plaintrueHashed
+
+plaintrueShort:
+	CMPQ   R10, $0x08
+	JBE    plaintrueTiny
+	MOVQ   (R9), DX
+	MOVQ   -8(R9)(R10*1), R12
+	XORQ   48(AX), DX
+	XORQ   56(AX), R12
+	MULXQ  R12, R9, R11
+	XORQ   R11, R9
+	BSWAPQ DX
+	LEAQ   (R10)(R12*1), R11
+	ADDQ   DX, R11
+	ADDQ   R9, R11
+
+plaintrueAvalanche:
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+
+plaintrueHashed:
+	MOVQ         (AX), R9
+	IMULQ        DX, R9
+	MOVQ         DX, (CX)
+	MOVQ         R9, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
+
+plaintrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (DX), Y6
+	VPOR         Y5, Y6, Y7
+	VMOVDQU      Y7, (DX)
+	VPANDN       Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPOR         Y4, Y6, Y7
+	VMOVDQU      Y7, 32(DX)
+	VPANDN       Y4, Y6, Y4
+	VPOR         Y5, Y4, Y5
+	VPTEST       Y5, Y5
+	SETNE        -48(R8)(BX*1)
+
+drainEarly:
+	ADDQ $0x10, CX
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func hashOrderedNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: BMI2
+TEXT ·hashOrderedNarrow(SB), $0-72
+	MOVQ secret+0(FP), AX
+	MOVQ digests+40(FP), CX
+	MOVQ order+24(FP), SI
+	XORQ BX, BX
+
+key:
+	MOVBQZX (SI)(BX*1), DI
+	MOVQ    stride+16(FP), DX
+	IMULQ   DI, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R8
+	MOVQ    8(DX), R9
+	CMPQ    R9, $0x10
+	JBE     keyfalseShort
+	CMPQ    R9, $0x00000080
+	JA      keyfalseLong
+	MOVQ    24(AX), R10
+	IMULQ   R9, R10
+	MOVQ    (R8), DX
+	MOVQ    8(R8), R11
+	XORQ    64(AX), DX
+	XORQ    72(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -16(R8)(R9*1), DX
+	MOVQ    -8(R8)(R9*1), R11
+	XORQ    80(AX), DX
+	XORQ    88(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x20
+	JBE     keyfalseAvalanche
+	MOVQ    16(R8), DX
+	MOVQ    24(R8), R11
+	XORQ    96(AX), DX
+	XORQ    104(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -32(R8)(R9*1), DX
+	MOVQ    -24(R8)(R9*1), R11
+	XORQ    112(AX), DX
+	XORQ    120(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x40
+	JBE     keyfalseAvalanche
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R11
+	XORQ    128(AX), DX
+	XORQ    136(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -48(R8)(R9*1), DX
+	MOVQ    -40(R8)(R9*1), R11
+	XORQ    144(AX), DX
+	XORQ    152(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x60
+	JBE     keyfalseAvalanche
+	MOVQ    48(R8), DX
+	MOVQ    56(R8), R11
+	XORQ    160(AX), DX
+	XORQ    168(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -64(R8)(R9*1), DX
+	MOVQ    -56(R8)(R9*1), R8
+	XORQ    176(AX), DX
+	XORQ    184(AX), R8
+	MULXQ   R8, DX, R8
+	XORQ    R8, DX
+	ADDQ    DX, R10
+	JMP     keyfalseAvalanche
+
+keyfalseLong:
+	CMPQ  R9, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R10
+	IMULQ R9, R10
+	MOVQ  (R8), DX
+	MOVQ  8(R8), R11
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  16(R8), DX
+	MOVQ  24(R8), R11
 	XORQ  80(AX), DX
 	XORQ  88(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -16(R9)(R10*1), DX
-	MOVQ  -8(R9)(R10*1), R11
+	ADDQ  DX, R10
+	MOVQ  32(R8), DX
+	MOVQ  40(R8), R11
 	XORQ  96(AX), DX
 	XORQ  104(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x20
-	JBE   bytesAvalanche
-	MOVQ  16(R9), DX
-	MOVQ  24(R9), R11
+	ADDQ  DX, R10
+	MOVQ  48(R8), DX
+	MOVQ  56(R8), R11
 	XORQ  112(AX), DX
 	XORQ  120(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -32(R9)(R10*1), DX
-	MOVQ  -24(R9)(R10*1), R11
+	ADDQ  DX, R10
+	MOVQ  64(R8), DX
+	MOVQ  72(R8), R11
 	XORQ  128(AX), DX
 	XORQ  136(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x40
-	JBE   bytesAvalanche
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R11
+	ADDQ  DX, R10
+	MOVQ  80(R8), DX
+	MOVQ  88(R8), R11
 	XORQ  144(AX), DX
 	XORQ  152(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R11
+	ADDQ  DX, R10
+	MOVQ  96(R8), DX
+	MOVQ  104(R8), R11
 	XORQ  160(AX), DX
 	XORQ  168(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	CMPQ  R10, $0x60
-	JBE   bytesAvalanche
-	MOVQ  48(R9), DX
-	MOVQ  56(R9), R11
+	ADDQ  DX, R10
+	MOVQ  112(R8), DX
+	MOVQ  120(R8), R11
 	XORQ  176(AX), DX
 	XORQ  184(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  R11, DX
-	ADDQ  DX, R12
-	MOVQ  -64(R9)(R10*1), DX
-	MOVQ  -56(R9)(R10*1), R11
+	ADDQ  DX, R10
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+	MOVQ  DX, R10
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R11
+	XORQ  304(AX), DX
+	XORQ  312(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x00000090
+	JB    keyfalseAvalanche
+	MOVQ  128(R8), DX
+	MOVQ  136(R8), R11
 	XORQ  192(AX), DX
 	XORQ  200(AX), R11
-	MULXQ R11, DX, R9
-	XORQ  R9, DX
-	ADDQ  DX, R12
-	JMP   bytesAvalanche
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000a0
+	JB    keyfalseAvalanche
+	MOVQ  144(R8), DX
+	MOVQ  152(R8), R11
+	XORQ  208(AX), DX
+	XORQ  216(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000b0
+	JB    keyfalseAvalanche
+	MOVQ  160(R8), DX
+	MOVQ  168(R8), R11
+	XORQ  224(AX), DX
+	XORQ  232(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000c0
+	JB    keyfalseAvalanche
+	MOVQ  176(R8), DX
+	MOVQ  184(R8), R11
+	XORQ  240(AX), DX
+	XORQ  248(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000d0
+	JB    keyfalseAvalanche
+	MOVQ  192(R8), DX
+	MOVQ  200(R8), R11
+	XORQ  256(AX), DX
+	XORQ  264(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000e0
+	JB    keyfalseAvalanche
+	MOVQ  208(R8), DX
+	MOVQ  216(R8), R11
+	XORQ  272(AX), DX
+	XORQ  280(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000f0
+	JB    keyfalseAvalanche
+	MOVQ  224(R8), DX
+	MOVQ  232(R8), R8
+	XORQ  288(AX), DX
+	XORQ  296(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, R10
+	JMP   keyfalseAvalanche
 
-notBytes:
-	JB decline
+keyfalseTiny:
+	CMPQ  R9, $0x04
+	JB    hashed
+	MOVL  (R8), DX
+	MOVL  -4(R8)(R9*1), R10
+	SHLQ  $0x20, DX
+	ORQ   R10, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R8
+	RORXQ $0x28, DX, R10
+	XORQ  R8, DX
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x23, R8
+	ADDQ  R9, R8
+	XORQ  R8, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x1c, R8
+	XORQ  R8, DX
+	JMP   keyfalseHashed
 
-integers:
-	RORXQ      $0x20, (CX), DX
-	XORQ       56(AX), DX
-	RORXQ      $0x0f, DX, R9
-	RORXQ      $0x28, DX, R10
-	XORQ       R9, DX
-	XORQ       R10, DX
-	IMULQ      32(AX), DX
-	MOVQ       DX, R9
-	SHRQ       $0x23, R9
-	ADDQ       $0x08, R9
-	XORQ       R9, DX
-	IMULQ      32(AX), DX
-	MOVQ       DX, R9
-	SHRQ       $0x1c, R9
-	XORQ       R9, DX
-	MOVQ       DX, (R8)
-	MULXQ      16(AX), R9, R9
-	SHLQ       $0x06, R9
-	ADDQ       8(AX), R9
-	IMULQ      24(AX), DX
-	PREFETCHT1 (R9)
-	MOVQ       DX, 8(R8)
-	ADDQ       $0x10, R8
-	MOVQ       DI, DX
-	ANDQ       $0x3f, DX
-	MOVQ       R9, (SP)(DX*8)
-	MOVQ       DI, DX
-	SUBQ       $0x30, DX
-	JB         integersEarly
-	ANDQ       $0x3f, DX
-	MOVQ       (SP)(DX*8), R9
-	MOVQ       (R9), R9
+keyfalseShort:
+	CMPQ   R9, $0x08
+	JBE    keyfalseTiny
+	MOVQ   (R8), DX
+	MOVQ   -8(R8)(R9*1), R11
+	XORQ   48(AX), DX
+	XORQ   56(AX), R11
+	MULXQ  R11, R8, R10
+	XORQ   R10, R8
+	BSWAPQ DX
+	LEAQ   (R9)(R11*1), R10
+	ADDQ   DX, R10
+	ADDQ   R8, R10
 
-integersEarly:
-	ADDQ BX, CX
-	INCQ DI
-	CMPQ DI, SI
-	JB   integers
+keyfalseAvalanche:
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x20, R8
+	XORQ  R8, DX
 
-decline:
-	MOVQ DI, done+40(FP)
+keyfalseHashed:
+	MOVQ    (AX), R8
+	IMULQ   DX, R8
+	ADDQ    DI, DI
+	MOVQ    DX, (CX)(DI*8)
+	MOVQ    R8, 8(CX)(DI*8)
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), DI
+	MOVQ    stride+16(FP), DX
+	IMULQ   DI, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R8
+	MOVQ    8(DX), R9
+	CMPQ    R9, $0x10
+	JBE     keytrueShort
+	CMPQ    R9, $0x00000080
+	JA      keytrueLong
+	MOVQ    24(AX), R10
+	IMULQ   R9, R10
+	MOVQ    (R8), DX
+	MOVQ    8(R8), R11
+	XORQ    64(AX), DX
+	XORQ    72(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -16(R8)(R9*1), DX
+	MOVQ    -8(R8)(R9*1), R11
+	XORQ    80(AX), DX
+	XORQ    88(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x20
+	JBE     keytrueAvalanche
+	MOVQ    16(R8), DX
+	MOVQ    24(R8), R11
+	XORQ    96(AX), DX
+	XORQ    104(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -32(R8)(R9*1), DX
+	MOVQ    -24(R8)(R9*1), R11
+	XORQ    112(AX), DX
+	XORQ    120(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x40
+	JBE     keytrueAvalanche
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R11
+	XORQ    128(AX), DX
+	XORQ    136(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -48(R8)(R9*1), DX
+	MOVQ    -40(R8)(R9*1), R11
+	XORQ    144(AX), DX
+	XORQ    152(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	CMPQ    R9, $0x60
+	JBE     keytrueAvalanche
+	MOVQ    48(R8), DX
+	MOVQ    56(R8), R11
+	XORQ    160(AX), DX
+	XORQ    168(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    R11, DX
+	ADDQ    DX, R10
+	MOVQ    -64(R8)(R9*1), DX
+	MOVQ    -56(R8)(R9*1), R8
+	XORQ    176(AX), DX
+	XORQ    184(AX), R8
+	MULXQ   R8, DX, R8
+	XORQ    R8, DX
+	ADDQ    DX, R10
+	JMP     keytrueAvalanche
+
+keytrueLong:
+	CMPQ  R9, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R10
+	IMULQ R9, R10
+	MOVQ  (R8), DX
+	MOVQ  8(R8), R11
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  16(R8), DX
+	MOVQ  24(R8), R11
+	XORQ  80(AX), DX
+	XORQ  88(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  32(R8), DX
+	MOVQ  40(R8), R11
+	XORQ  96(AX), DX
+	XORQ  104(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  48(R8), DX
+	MOVQ  56(R8), R11
+	XORQ  112(AX), DX
+	XORQ  120(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  64(R8), DX
+	MOVQ  72(R8), R11
+	XORQ  128(AX), DX
+	XORQ  136(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  80(R8), DX
+	MOVQ  88(R8), R11
+	XORQ  144(AX), DX
+	XORQ  152(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  96(R8), DX
+	MOVQ  104(R8), R11
+	XORQ  160(AX), DX
+	XORQ  168(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  112(R8), DX
+	MOVQ  120(R8), R11
+	XORQ  176(AX), DX
+	XORQ  184(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+	MOVQ  DX, R10
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R11
+	XORQ  304(AX), DX
+	XORQ  312(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x00000090
+	JB    keytrueAvalanche
+	MOVQ  128(R8), DX
+	MOVQ  136(R8), R11
+	XORQ  192(AX), DX
+	XORQ  200(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000a0
+	JB    keytrueAvalanche
+	MOVQ  144(R8), DX
+	MOVQ  152(R8), R11
+	XORQ  208(AX), DX
+	XORQ  216(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000b0
+	JB    keytrueAvalanche
+	MOVQ  160(R8), DX
+	MOVQ  168(R8), R11
+	XORQ  224(AX), DX
+	XORQ  232(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000c0
+	JB    keytrueAvalanche
+	MOVQ  176(R8), DX
+	MOVQ  184(R8), R11
+	XORQ  240(AX), DX
+	XORQ  248(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000d0
+	JB    keytrueAvalanche
+	MOVQ  192(R8), DX
+	MOVQ  200(R8), R11
+	XORQ  256(AX), DX
+	XORQ  264(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000e0
+	JB    keytrueAvalanche
+	MOVQ  208(R8), DX
+	MOVQ  216(R8), R11
+	XORQ  272(AX), DX
+	XORQ  280(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  DX, R10
+	CMPQ  R9, $0x000000f0
+	JB    keytrueAvalanche
+	MOVQ  224(R8), DX
+	MOVQ  232(R8), R8
+	XORQ  288(AX), DX
+	XORQ  296(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, R10
+	JMP   keytrueAvalanche
+
+keytrueTiny:
+	CMPQ  R9, $0x04
+	JB    hashed
+	MOVL  (R8), DX
+	MOVL  -4(R8)(R9*1), R10
+	SHLQ  $0x20, DX
+	ORQ   R10, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R8
+	RORXQ $0x28, DX, R10
+	XORQ  R8, DX
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x23, R8
+	ADDQ  R9, R8
+	XORQ  R8, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x1c, R8
+	XORQ  R8, DX
+	JMP   keytrueHashed
+
+keytrueShort:
+	CMPQ   R9, $0x08
+	JBE    keytrueTiny
+	MOVQ   (R8), DX
+	MOVQ   -8(R8)(R9*1), R11
+	XORQ   48(AX), DX
+	XORQ   56(AX), R11
+	MULXQ  R11, R8, R10
+	XORQ   R10, R8
+	BSWAPQ DX
+	LEAQ   (R9)(R11*1), R10
+	ADDQ   DX, R10
+	ADDQ   R8, R10
+
+keytrueAvalanche:
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x20, R8
+	XORQ  R8, DX
+
+keytrueHashed:
+	MOVQ  (AX), R8
+	IMULQ DX, R8
+	ADDQ  DI, DI
+	MOVQ  DX, (CX)(DI*8)
+	MOVQ  R8, 8(CX)(DI*8)
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JB    key
+
+hashed:
+	MOVQ BX, done+64(FP)
 	RET
 
-// func hashWide(secret *[16]uint64, seed uint64, keys *byte, stride int, n int, digests *uint64) (done int)
-// Requires: BMI2, CMOV
-TEXT ·hashWide(SB), NOSPLIT, $0-56
+// func testOrderedNarrow(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·testOrderedNarrow(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    order+24(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	CMPQ    40(DI), $0x00
+	JE      plain
+
+skipping:
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	CMPQ    R11, $0x10
+	JBE     skippingfalseShort
+	CMPQ    R11, $0x00000080
+	JA      skippingfalseLong
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -16(R10)(R11*1), DX
+	MOVQ    -8(R10)(R11*1), R13
+	XORQ    80(AX), DX
+	XORQ    88(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x20
+	JBE     skippingfalseAvalanche
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -32(R10)(R11*1), DX
+	MOVQ    -24(R10)(R11*1), R13
+	XORQ    112(AX), DX
+	XORQ    120(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x40
+	JBE     skippingfalseAvalanche
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x60
+	JBE     skippingfalseAvalanche
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -64(R10)(R11*1), DX
+	MOVQ    -56(R10)(R11*1), R10
+	XORQ    176(AX), DX
+	XORQ    184(AX), R10
+	MULXQ   R10, DX, R10
+	XORQ    R10, DX
+	ADDQ    DX, R12
+	JMP     skippingfalseAvalanche
+
+skippingfalseLong:
+	CMPQ  R11, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R12
+	IMULQ R11, R12
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  64(R10), DX
+	MOVQ  72(R10), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  80(R10), DX
+	MOVQ  88(R10), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  96(R10), DX
+	MOVQ  104(R10), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  112(R10), DX
+	MOVQ  120(R10), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R13
+	XORQ  304(AX), DX
+	XORQ  312(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x00000090
+	JB    skippingfalseAvalanche
+	MOVQ  128(R10), DX
+	MOVQ  136(R10), R13
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000a0
+	JB    skippingfalseAvalanche
+	MOVQ  144(R10), DX
+	MOVQ  152(R10), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000b0
+	JB    skippingfalseAvalanche
+	MOVQ  160(R10), DX
+	MOVQ  168(R10), R13
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000c0
+	JB    skippingfalseAvalanche
+	MOVQ  176(R10), DX
+	MOVQ  184(R10), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000d0
+	JB    skippingfalseAvalanche
+	MOVQ  192(R10), DX
+	MOVQ  200(R10), R13
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000e0
+	JB    skippingfalseAvalanche
+	MOVQ  208(R10), DX
+	MOVQ  216(R10), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000f0
+	JB    skippingfalseAvalanche
+	MOVQ  224(R10), DX
+	MOVQ  232(R10), R10
+	XORQ  288(AX), DX
+	XORQ  296(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R12
+	JMP   skippingfalseAvalanche
+
+skippingfalseTiny:
+	CMPQ  R11, $0x04
+	JB    hashed
+	MOVL  (R10), DX
+	MOVL  -4(R10)(R11*1), R12
+	SHLQ  $0x20, DX
+	ORQ   R12, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R10
+	RORXQ $0x28, DX, R12
+	XORQ  R10, DX
+	XORQ  R12, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x23, R10
+	ADDQ  R11, R10
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x1c, R10
+	XORQ  R10, DX
+	JMP   skippingfalseHashed
+
+skippingfalseShort:
+	CMPQ   R11, $0x08
+	JBE    skippingfalseTiny
+	MOVQ   (R10), DX
+	MOVQ   -8(R10)(R11*1), R13
+	XORQ   48(AX), DX
+	XORQ   56(AX), R13
+	MULXQ  R13, R10, R12
+	XORQ   R12, R10
+	BSWAPQ DX
+	LEAQ   (R11)(R13*1), R12
+	ADDQ   DX, R12
+	ADDQ   R10, R12
+
+skippingfalseAvalanche:
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+
+skippingfalseHashed:
+	MOVQ         (AX), R10
+	IMULQ        DX, R10
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R10, 8(CX)(R9*8)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           skippingfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+skippingfalseEarly:
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	CMPQ    R11, $0x10
+	JBE     skippingtrueShort
+	CMPQ    R11, $0x00000080
+	JA      skippingtrueLong
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -16(R10)(R11*1), DX
+	MOVQ    -8(R10)(R11*1), R13
+	XORQ    80(AX), DX
+	XORQ    88(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x20
+	JBE     skippingtrueAvalanche
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -32(R10)(R11*1), DX
+	MOVQ    -24(R10)(R11*1), R13
+	XORQ    112(AX), DX
+	XORQ    120(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x40
+	JBE     skippingtrueAvalanche
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x60
+	JBE     skippingtrueAvalanche
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -64(R10)(R11*1), DX
+	MOVQ    -56(R10)(R11*1), R10
+	XORQ    176(AX), DX
+	XORQ    184(AX), R10
+	MULXQ   R10, DX, R10
+	XORQ    R10, DX
+	ADDQ    DX, R12
+	JMP     skippingtrueAvalanche
+
+skippingtrueLong:
+	CMPQ  R11, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R12
+	IMULQ R11, R12
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  64(R10), DX
+	MOVQ  72(R10), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  80(R10), DX
+	MOVQ  88(R10), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  96(R10), DX
+	MOVQ  104(R10), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  112(R10), DX
+	MOVQ  120(R10), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R13
+	XORQ  304(AX), DX
+	XORQ  312(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x00000090
+	JB    skippingtrueAvalanche
+	MOVQ  128(R10), DX
+	MOVQ  136(R10), R13
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000a0
+	JB    skippingtrueAvalanche
+	MOVQ  144(R10), DX
+	MOVQ  152(R10), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000b0
+	JB    skippingtrueAvalanche
+	MOVQ  160(R10), DX
+	MOVQ  168(R10), R13
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000c0
+	JB    skippingtrueAvalanche
+	MOVQ  176(R10), DX
+	MOVQ  184(R10), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000d0
+	JB    skippingtrueAvalanche
+	MOVQ  192(R10), DX
+	MOVQ  200(R10), R13
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000e0
+	JB    skippingtrueAvalanche
+	MOVQ  208(R10), DX
+	MOVQ  216(R10), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000f0
+	JB    skippingtrueAvalanche
+	MOVQ  224(R10), DX
+	MOVQ  232(R10), R10
+	XORQ  288(AX), DX
+	XORQ  296(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R12
+	JMP   skippingtrueAvalanche
+
+skippingtrueTiny:
+	CMPQ  R11, $0x04
+	JB    hashed
+	MOVL  (R10), DX
+	MOVL  -4(R10)(R11*1), R12
+	SHLQ  $0x20, DX
+	ORQ   R12, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R10
+	RORXQ $0x28, DX, R12
+	XORQ  R10, DX
+	XORQ  R12, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x23, R10
+	ADDQ  R11, R10
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x1c, R10
+	XORQ  R10, DX
+	JMP   skippingtrueHashed
+
+skippingtrueShort:
+	CMPQ   R11, $0x08
+	JBE    skippingtrueTiny
+	MOVQ   (R10), DX
+	MOVQ   -8(R10)(R11*1), R13
+	XORQ   48(AX), DX
+	XORQ   56(AX), R13
+	MULXQ  R13, R10, R12
+	XORQ   R12, R10
+	BSWAPQ DX
+	LEAQ   (R11)(R13*1), R12
+	ADDQ   DX, R12
+	ADDQ   R10, R12
+
+skippingtrueAvalanche:
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+
+skippingtrueHashed:
+	MOVQ         (AX), R10
+	IMULQ        DX, R10
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R10, 8(CX)(R9*8)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (R9)
+	CMPQ         BX, $0x30
+	JB           skippingtrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+skippingtrueEarly:
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   skipping
+	JMP  hashed
+
+plain:
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	CMPQ    R11, $0x10
+	JBE     plainfalseShort
+	CMPQ    R11, $0x00000080
+	JA      plainfalseLong
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -16(R10)(R11*1), DX
+	MOVQ    -8(R10)(R11*1), R13
+	XORQ    80(AX), DX
+	XORQ    88(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x20
+	JBE     plainfalseAvalanche
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -32(R10)(R11*1), DX
+	MOVQ    -24(R10)(R11*1), R13
+	XORQ    112(AX), DX
+	XORQ    120(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x40
+	JBE     plainfalseAvalanche
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x60
+	JBE     plainfalseAvalanche
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -64(R10)(R11*1), DX
+	MOVQ    -56(R10)(R11*1), R10
+	XORQ    176(AX), DX
+	XORQ    184(AX), R10
+	MULXQ   R10, DX, R10
+	XORQ    R10, DX
+	ADDQ    DX, R12
+	JMP     plainfalseAvalanche
+
+plainfalseLong:
+	CMPQ  R11, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R12
+	IMULQ R11, R12
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  64(R10), DX
+	MOVQ  72(R10), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  80(R10), DX
+	MOVQ  88(R10), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  96(R10), DX
+	MOVQ  104(R10), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  112(R10), DX
+	MOVQ  120(R10), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R13
+	XORQ  304(AX), DX
+	XORQ  312(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x00000090
+	JB    plainfalseAvalanche
+	MOVQ  128(R10), DX
+	MOVQ  136(R10), R13
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000a0
+	JB    plainfalseAvalanche
+	MOVQ  144(R10), DX
+	MOVQ  152(R10), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000b0
+	JB    plainfalseAvalanche
+	MOVQ  160(R10), DX
+	MOVQ  168(R10), R13
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000c0
+	JB    plainfalseAvalanche
+	MOVQ  176(R10), DX
+	MOVQ  184(R10), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000d0
+	JB    plainfalseAvalanche
+	MOVQ  192(R10), DX
+	MOVQ  200(R10), R13
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000e0
+	JB    plainfalseAvalanche
+	MOVQ  208(R10), DX
+	MOVQ  216(R10), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000f0
+	JB    plainfalseAvalanche
+	MOVQ  224(R10), DX
+	MOVQ  232(R10), R10
+	XORQ  288(AX), DX
+	XORQ  296(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R12
+	JMP   plainfalseAvalanche
+
+plainfalseTiny:
+	CMPQ  R11, $0x04
+	JB    hashed
+	MOVL  (R10), DX
+	MOVL  -4(R10)(R11*1), R12
+	SHLQ  $0x20, DX
+	ORQ   R12, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R10
+	RORXQ $0x28, DX, R12
+	XORQ  R10, DX
+	XORQ  R12, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x23, R10
+	ADDQ  R11, R10
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x1c, R10
+	XORQ  R10, DX
+	JMP   plainfalseHashed
+
+plainfalseShort:
+	CMPQ   R11, $0x08
+	JBE    plainfalseTiny
+	MOVQ   (R10), DX
+	MOVQ   -8(R10)(R11*1), R13
+	XORQ   48(AX), DX
+	XORQ   56(AX), R13
+	MULXQ  R13, R10, R12
+	XORQ   R12, R10
+	BSWAPQ DX
+	LEAQ   (R11)(R13*1), R12
+	ADDQ   DX, R12
+	ADDQ   R10, R12
+
+plainfalseAvalanche:
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+
+plainfalseHashed:
+	MOVQ         (AX), R10
+	IMULQ        DX, R10
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R10, 8(CX)(R9*8)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+plainfalseEarly:
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	CMPQ    R11, $0x10
+	JBE     plaintrueShort
+	CMPQ    R11, $0x00000080
+	JA      plaintrueLong
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -16(R10)(R11*1), DX
+	MOVQ    -8(R10)(R11*1), R13
+	XORQ    80(AX), DX
+	XORQ    88(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x20
+	JBE     plaintrueAvalanche
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -32(R10)(R11*1), DX
+	MOVQ    -24(R10)(R11*1), R13
+	XORQ    112(AX), DX
+	XORQ    120(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x40
+	JBE     plaintrueAvalanche
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	CMPQ    R11, $0x60
+	JBE     plaintrueAvalanche
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    R13, DX
+	ADDQ    DX, R12
+	MOVQ    -64(R10)(R11*1), DX
+	MOVQ    -56(R10)(R11*1), R10
+	XORQ    176(AX), DX
+	XORQ    184(AX), R10
+	MULXQ   R10, DX, R10
+	XORQ    R10, DX
+	ADDQ    DX, R12
+	JMP     plaintrueAvalanche
+
+plaintrueLong:
+	CMPQ  R11, $0x000000f0
+	JA    hashed
+	MOVQ  24(AX), R12
+	IMULQ R11, R12
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  64(R10), DX
+	MOVQ  72(R10), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  80(R10), DX
+	MOVQ  88(R10), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  96(R10), DX
+	MOVQ  104(R10), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  112(R10), DX
+	MOVQ  120(R10), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R13
+	XORQ  304(AX), DX
+	XORQ  312(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x00000090
+	JB    plaintrueAvalanche
+	MOVQ  128(R10), DX
+	MOVQ  136(R10), R13
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000a0
+	JB    plaintrueAvalanche
+	MOVQ  144(R10), DX
+	MOVQ  152(R10), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000b0
+	JB    plaintrueAvalanche
+	MOVQ  160(R10), DX
+	MOVQ  168(R10), R13
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000c0
+	JB    plaintrueAvalanche
+	MOVQ  176(R10), DX
+	MOVQ  184(R10), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000d0
+	JB    plaintrueAvalanche
+	MOVQ  192(R10), DX
+	MOVQ  200(R10), R13
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000e0
+	JB    plaintrueAvalanche
+	MOVQ  208(R10), DX
+	MOVQ  216(R10), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  R13, DX
+	ADDQ  DX, R12
+	CMPQ  R11, $0x000000f0
+	JB    plaintrueAvalanche
+	MOVQ  224(R10), DX
+	MOVQ  232(R10), R10
+	XORQ  288(AX), DX
+	XORQ  296(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  DX, R12
+	JMP   plaintrueAvalanche
+
+plaintrueTiny:
+	CMPQ  R11, $0x04
+	JB    hashed
+	MOVL  (R10), DX
+	MOVL  -4(R10)(R11*1), R12
+	SHLQ  $0x20, DX
+	ORQ   R12, DX
+	XORQ  40(AX), DX
+	RORXQ $0x0f, DX, R10
+	RORXQ $0x28, DX, R12
+	XORQ  R10, DX
+	XORQ  R12, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x23, R10
+	ADDQ  R11, R10
+	XORQ  R10, DX
+	IMULQ 8(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x1c, R10
+	XORQ  R10, DX
+	JMP   plaintrueHashed
+
+plaintrueShort:
+	CMPQ   R11, $0x08
+	JBE    plaintrueTiny
+	MOVQ   (R10), DX
+	MOVQ   -8(R10)(R11*1), R13
+	XORQ   48(AX), DX
+	XORQ   56(AX), R13
+	MULXQ  R13, R10, R12
+	XORQ   R12, R10
+	BSWAPQ DX
+	LEAQ   (R11)(R13*1), R12
+	ADDQ   DX, R12
+	ADDQ   R10, R12
+
+plaintrueAvalanche:
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+
+plaintrueHashed:
+	MOVQ         (AX), R10
+	IMULQ        DX, R10
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R10, 8(CX)(R9*8)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+plaintrueEarly:
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), DI
+	LEAQ         (DI)(DI*1), R9
+	VPBROADCASTQ 8(CX)(R9*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(DI*1)
+
+drainEarly:
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func hashWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: BMI2
+TEXT ·hashWide(SB), $0-72
 	MOVQ secret+0(FP), AX
-	MOVQ keys+16(FP), CX
-	MOVQ digests+40(FP), BX
-	XORQ SI, SI
+	MOVQ digests+40(FP), CX
+	MOVQ keys+8(FP), SI
+	XORQ BX, BX
 
 key:
-	MOVQ  (CX), DI
-	MOVQ  8(CX), R8
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
 	LEAQ  -17(R8), R9
-	CMPQ  R9, $0x6f
-	JA    decline
-	MOVQ  $0x9e3779b185ebca87, R9
+	CMPQ  R9, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R9
 	IMULQ R8, R9
 	XORQ  R10, R10
-	CMPQ  R8, $0x20
-	JBE   pair0
-	CMPQ  R8, $0x2f
-	JBE   pair1
-	CMPQ  R8, $0x60
-	JBE   pair2
-	MOVQ  48(DI), DX
-	MOVQ  56(DI), R11
+	CMPQ  R8, $0x00000020
+	JBE   keyfalsePair0
+	CMPQ  R8, $0x00000040
+	JBE   keyfalsePair1
+	CMPQ  R8, $0x00000060
+	JBE   keyfalsePair2
+	CMPQ  R8, $0x00000080
+	JBE   keyfalsePair3
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R11
 	LEAQ  (DX)(R11*1), R12
 	XORQ  96(AX), DX
 	XORQ  104(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  64(DI), DX
+	MOVQ  72(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  80(DI), DX
+	MOVQ  88(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  96(DI), DX
+	MOVQ  104(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  112(DI), DX
+	MOVQ  120(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+	MOVQ  DX, R9
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+	MOVQ  DX, R10
+	CMPQ  R8, $0x000000a0
+	JB    keyfalseLast
+	MOVQ  128(DI), DX
+	MOVQ  136(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  144(DI), DX
+	MOVQ  152(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	CMPQ  R8, $0x000000c0
+	JB    keyfalseLast
+	MOVQ  160(DI), DX
+	MOVQ  168(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  176(DI), DX
+	MOVQ  184(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	CMPQ  R8, $0x000000e0
+	JB    keyfalseLast
+	MOVQ  192(DI), DX
+	MOVQ  200(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  208(DI), DX
+	MOVQ  216(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keyfalseLast:
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  320(AX), DX
+	XORQ  328(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), DI
+	LEAQ  (DX)(DI*1), R11
+	XORQ  336(AX), DX
+	XORQ  344(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DX, DI
+	ADDQ  DI, R10
+	XORQ  R11, R9
+	XORQ  R12, R10
+	JMP   keyfalseMixed
+
+keyfalsePair3:
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  DX, R11
 	ADDQ  R11, R9
 	MOVQ  -64(DI)(R8*1), DX
 	MOVQ  -56(DI)(R8*1), R11
 	LEAQ  (DX)(R11*1), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keyfalsePair2:
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -48(DI)(R8*1), DX
+	MOVQ  -40(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keyfalsePair1:
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R13
 	XORQ  112(AX), DX
 	XORQ  120(AX), R11
 	MULXQ R11, DX, R11
@@ -861,108 +5444,4411 @@ key:
 	XORQ  R13, R9
 	XORQ  R12, R10
 
-pair2:
-	MOVQ    R9, R11
-	MOVQ    R10, R12
-	MOVQ    32(DI), DX
-	MOVQ    40(DI), R13
-	LEAQ    (DX)(R13*1), R14
-	XORQ    64(AX), DX
-	XORQ    72(AX), R13
-	MULXQ   R13, DX, R13
-	XORQ    DX, R13
-	ADDQ    R13, R9
-	MOVQ    -48(DI)(R8*1), DX
-	MOVQ    -40(DI)(R8*1), R13
-	LEAQ    (DX)(R13*1), R15
-	XORQ    80(AX), DX
-	XORQ    88(AX), R13
-	MULXQ   R13, DX, R13
-	XORQ    DX, R13
-	ADDQ    R13, R10
-	XORQ    R15, R9
-	XORQ    R14, R10
-	CMPQ    R8, $0x40
-	CMOVQLS R11, R9
-	CMOVQLS R12, R10
-
-pair1:
-	MOVQ  16(DI), DX
-	MOVQ  24(DI), R11
-	LEAQ  (DX)(R11*1), R12
-	XORQ  32(AX), DX
-	XORQ  40(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R9
-	MOVQ  -32(DI)(R8*1), DX
-	MOVQ  -24(DI)(R8*1), R11
-	LEAQ  (DX)(R11*1), R13
-	XORQ  48(AX), DX
-	XORQ  56(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R10
-	XORQ  R13, R9
-	XORQ  R12, R10
-
-pair0:
+keyfalsePair0:
 	MOVQ  (DI), DX
 	MOVQ  8(DI), R11
 	LEAQ  (DX)(R11*1), R12
-	XORQ  (AX), DX
-	XORQ  8(AX), R11
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
 	MULXQ R11, DX, R11
 	XORQ  DX, R11
 	ADDQ  R11, R9
 	MOVQ  -16(DI)(R8*1), DX
 	MOVQ  -8(DI)(R8*1), DI
 	LEAQ  (DX)(DI*1), R11
-	XORQ  16(AX), DX
-	XORQ  24(AX), DI
+	XORQ  80(AX), DX
+	XORQ  88(AX), DI
 	MULXQ DI, DX, DI
 	XORQ  DX, DI
 	ADDQ  DI, R10
 	XORQ  R11, R9
 	XORQ  R12, R10
-	LEAQ  (R9)(R10*1), DX
-	MOVQ  DX, DI
-	SHRQ  $0x25, DI
+
+keyfalseMixed:
+	LEAQ  (R9)(R10*1), DI
+	SUBQ  32(AX), R8
+	IMULQ 24(AX), R9
+	MOVQ  $0x85ebca77c2b2ae63, DX
+	IMULQ R10, DX
+	ADDQ  DX, R9
+	MOVQ  $0xc2b2ae3d27d4eb4f, DX
+	IMULQ R8, DX
+	ADDQ  DX, R9
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x20, R8
+	XORQ  R8, DX
+	MOVQ  DX, R10
+	NEGQ  R10
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
 	XORQ  DI, DX
-	MOVQ  $0x165667919e3779f9, DI
-	IMULQ DI, DX
+	IMULQ 16(AX), DX
 	MOVQ  DX, DI
 	SHRQ  $0x20, DI
 	XORQ  DI, DX
-	MOVQ  DX, (BX)
-	SUBQ  seed+8(FP), R8
-	MOVQ  $0x9e3779b185ebca87, DI
-	IMULQ DI, R9
-	MOVQ  $0x85ebca77c2b2ae63, DI
-	IMULQ DI, R10
-	MOVQ  $0xc2b2ae3d27d4eb4f, DI
-	IMULQ DI, R8
-	LEAQ  (R9)(R10*1), DX
-	ADDQ  R8, DX
-	MOVQ  DX, DI
-	SHRQ  $0x25, DI
+	MOVQ  DX, (CX)
+	MOVQ  R10, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	LEAQ  -17(R8), R9
+	CMPQ  R9, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R9
+	IMULQ R8, R9
+	XORQ  R10, R10
+	CMPQ  R8, $0x00000020
+	JBE   keytruePair0
+	CMPQ  R8, $0x00000040
+	JBE   keytruePair1
+	CMPQ  R8, $0x00000060
+	JBE   keytruePair2
+	CMPQ  R8, $0x00000080
+	JBE   keytruePair3
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  64(DI), DX
+	MOVQ  72(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  80(DI), DX
+	MOVQ  88(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  96(DI), DX
+	MOVQ  104(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  112(DI), DX
+	MOVQ  120(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+	MOVQ  DX, R9
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R10
+	SHRQ  $0x20, R10
+	XORQ  R10, DX
+	MOVQ  DX, R10
+	CMPQ  R8, $0x000000a0
+	JB    keytrueLast
+	MOVQ  128(DI), DX
+	MOVQ  136(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  192(AX), DX
+	XORQ  200(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  144(DI), DX
+	MOVQ  152(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  208(AX), DX
+	XORQ  216(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	CMPQ  R8, $0x000000c0
+	JB    keytrueLast
+	MOVQ  160(DI), DX
+	MOVQ  168(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  224(AX), DX
+	XORQ  232(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  176(DI), DX
+	MOVQ  184(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  240(AX), DX
+	XORQ  248(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+	CMPQ  R8, $0x000000e0
+	JB    keytrueLast
+	MOVQ  192(DI), DX
+	MOVQ  200(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  256(AX), DX
+	XORQ  264(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  208(DI), DX
+	MOVQ  216(DI), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  272(AX), DX
+	XORQ  280(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keytrueLast:
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  320(AX), DX
+	XORQ  328(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), DI
+	LEAQ  (DX)(DI*1), R11
+	XORQ  336(AX), DX
+	XORQ  344(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DX, DI
+	ADDQ  DI, R10
+	XORQ  R11, R9
+	XORQ  R12, R10
+	JMP   keytrueMixed
+
+keytruePair3:
+	MOVQ  48(DI), DX
+	MOVQ  56(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  160(AX), DX
+	XORQ  168(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -64(DI)(R8*1), DX
+	MOVQ  -56(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  176(AX), DX
+	XORQ  184(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keytruePair2:
+	MOVQ  32(DI), DX
+	MOVQ  40(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  128(AX), DX
+	XORQ  136(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -48(DI)(R8*1), DX
+	MOVQ  -40(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  144(AX), DX
+	XORQ  152(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keytruePair1:
+	MOVQ  16(DI), DX
+	MOVQ  24(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  96(AX), DX
+	XORQ  104(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -32(DI)(R8*1), DX
+	MOVQ  -24(DI)(R8*1), R11
+	LEAQ  (DX)(R11*1), R13
+	XORQ  112(AX), DX
+	XORQ  120(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R10
+	XORQ  R13, R9
+	XORQ  R12, R10
+
+keytruePair0:
+	MOVQ  (DI), DX
+	MOVQ  8(DI), R11
+	LEAQ  (DX)(R11*1), R12
+	XORQ  64(AX), DX
+	XORQ  72(AX), R11
+	MULXQ R11, DX, R11
+	XORQ  DX, R11
+	ADDQ  R11, R9
+	MOVQ  -16(DI)(R8*1), DX
+	MOVQ  -8(DI)(R8*1), DI
+	LEAQ  (DX)(DI*1), R11
+	XORQ  80(AX), DX
+	XORQ  88(AX), DI
+	MULXQ DI, DX, DI
+	XORQ  DX, DI
+	ADDQ  DI, R10
+	XORQ  R11, R9
+	XORQ  R12, R10
+
+keytrueMixed:
+	LEAQ  (R9)(R10*1), DI
+	SUBQ  32(AX), R8
+	IMULQ 24(AX), R9
+	MOVQ  $0x85ebca77c2b2ae63, DX
+	IMULQ R10, DX
+	ADDQ  DX, R9
+	MOVQ  $0xc2b2ae3d27d4eb4f, DX
+	IMULQ R8, DX
+	ADDQ  DX, R9
+	MOVQ  R9, DX
+	SHRQ  $0x25, DX
+	XORQ  R9, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x20, R8
+	XORQ  R8, DX
+	MOVQ  DX, R10
+	NEGQ  R10
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
 	XORQ  DI, DX
-	MOVQ  $0x165667919e3779f9, DI
-	IMULQ DI, DX
+	IMULQ 16(AX), DX
 	MOVQ  DX, DI
 	SHRQ  $0x20, DI
 	XORQ  DI, DX
-	NEGQ  DX
-	MOVQ  DX, 8(BX)
-	ADDQ  $0x10, BX
-	ADDQ  stride+24(FP), CX
-	INCQ  SI
-	CMPQ  SI, n+32(FP)
+	MOVQ  DX, (CX)
+	MOVQ  R10, 8(CX)
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
 	JB    key
 
-decline:
-	MOVQ SI, done+48(FP)
+hashed:
+	MOVQ BX, done+64(FP)
 	RET
+
+// func testWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·testWide(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    keys+8(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	CMPQ    40(DI), $0x00
+	JE      plain
+
+skipping:
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	LEAQ  -17(R10), R11
+	CMPQ  R11, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	XORQ  R12, R12
+	CMPQ  R10, $0x00000020
+	JBE   skippingfalsePair0
+	CMPQ  R10, $0x00000040
+	JBE   skippingfalsePair1
+	CMPQ  R10, $0x00000060
+	JBE   skippingfalsePair2
+	CMPQ  R10, $0x00000080
+	JBE   skippingfalsePair3
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	CMPQ  R10, $0x000000a0
+	JB    skippingfalseLast
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000c0
+	JB    skippingfalseLast
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000e0
+	JB    skippingfalseLast
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingfalseLast:
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  320(AX), DX
+	XORQ  328(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  336(AX), DX
+	XORQ  344(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+	JMP   skippingfalseMixed
+
+skippingfalsePair3:
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingfalsePair2:
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingfalsePair1:
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingfalsePair0:
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+
+skippingfalseMixed:
+	LEAQ         (R11)(R12*1), R9
+	SUBQ         32(AX), R10
+	IMULQ        24(AX), R11
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R12, DX
+	ADDQ         DX, R11
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R10, DX
+	ADDQ         DX, R11
+	MOVQ         R11, DX
+	SHRQ         $0x25, DX
+	XORQ         R11, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	MOVQ         DX, R12
+	NEGQ         R12
+	MOVQ         R9, DX
+	SHRQ         $0x25, DX
+	XORQ         R9, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x20, R9
+	XORQ         R9, DX
+	MOVQ         DX, (CX)
+	MOVQ         R12, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           skippingfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+skippingfalseEarly:
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	LEAQ  -17(R10), R11
+	CMPQ  R11, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	XORQ  R12, R12
+	CMPQ  R10, $0x00000020
+	JBE   skippingtruePair0
+	CMPQ  R10, $0x00000040
+	JBE   skippingtruePair1
+	CMPQ  R10, $0x00000060
+	JBE   skippingtruePair2
+	CMPQ  R10, $0x00000080
+	JBE   skippingtruePair3
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	CMPQ  R10, $0x000000a0
+	JB    skippingtrueLast
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000c0
+	JB    skippingtrueLast
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000e0
+	JB    skippingtrueLast
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingtrueLast:
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  320(AX), DX
+	XORQ  328(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  336(AX), DX
+	XORQ  344(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+	JMP   skippingtrueMixed
+
+skippingtruePair3:
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingtruePair2:
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingtruePair1:
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+skippingtruePair0:
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+
+skippingtrueMixed:
+	LEAQ         (R11)(R12*1), R9
+	SUBQ         32(AX), R10
+	IMULQ        24(AX), R11
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R12, DX
+	ADDQ         DX, R11
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R10, DX
+	ADDQ         DX, R11
+	MOVQ         R11, DX
+	SHRQ         $0x25, DX
+	XORQ         R11, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	MOVQ         DX, R12
+	NEGQ         R12
+	MOVQ         R9, DX
+	SHRQ         $0x25, DX
+	XORQ         R9, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x20, R9
+	XORQ         R9, DX
+	MOVQ         DX, (CX)
+	MOVQ         R12, 8(CX)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (R9)
+	CMPQ         BX, $0x30
+	JB           skippingtrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+skippingtrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   skipping
+	JMP  hashed
+
+plain:
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	LEAQ  -17(R10), R11
+	CMPQ  R11, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	XORQ  R12, R12
+	CMPQ  R10, $0x00000020
+	JBE   plainfalsePair0
+	CMPQ  R10, $0x00000040
+	JBE   plainfalsePair1
+	CMPQ  R10, $0x00000060
+	JBE   plainfalsePair2
+	CMPQ  R10, $0x00000080
+	JBE   plainfalsePair3
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	CMPQ  R10, $0x000000a0
+	JB    plainfalseLast
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000c0
+	JB    plainfalseLast
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000e0
+	JB    plainfalseLast
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plainfalseLast:
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  320(AX), DX
+	XORQ  328(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  336(AX), DX
+	XORQ  344(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+	JMP   plainfalseMixed
+
+plainfalsePair3:
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plainfalsePair2:
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plainfalsePair1:
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plainfalsePair0:
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+
+plainfalseMixed:
+	LEAQ         (R11)(R12*1), R9
+	SUBQ         32(AX), R10
+	IMULQ        24(AX), R11
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R12, DX
+	ADDQ         DX, R11
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R10, DX
+	ADDQ         DX, R11
+	MOVQ         R11, DX
+	SHRQ         $0x25, DX
+	XORQ         R11, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	MOVQ         DX, R12
+	NEGQ         R12
+	MOVQ         R9, DX
+	SHRQ         $0x25, DX
+	XORQ         R9, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x20, R9
+	XORQ         R9, DX
+	MOVQ         DX, (CX)
+	MOVQ         R12, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plainfalseEarly:
+	ADDQ  stride+16(FP), SI
+	ADDQ  $0x10, CX
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JAE   hashed
+	MOVQ  (SI), R9
+	MOVQ  8(SI), R10
+	LEAQ  -17(R10), R11
+	CMPQ  R11, $0x000000df
+	JA    hashed
+	MOVQ  24(AX), R11
+	IMULQ R10, R11
+	XORQ  R12, R12
+	CMPQ  R10, $0x00000020
+	JBE   plaintruePair0
+	CMPQ  R10, $0x00000040
+	JBE   plaintruePair1
+	CMPQ  R10, $0x00000060
+	JBE   plaintruePair2
+	CMPQ  R10, $0x00000080
+	JBE   plaintruePair3
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  80(AX), DX
+	XORQ  88(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  64(R9), DX
+	MOVQ  72(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  80(R9), DX
+	MOVQ  88(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  96(R9), DX
+	MOVQ  104(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  112(R9), DX
+	MOVQ  120(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	MOVQ  R11, DX
+	SHRQ  $0x25, DX
+	XORQ  R11, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R11
+	SHRQ  $0x20, R11
+	XORQ  R11, DX
+	MOVQ  DX, R11
+	MOVQ  R12, DX
+	SHRQ  $0x25, DX
+	XORQ  R12, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R12
+	SHRQ  $0x20, R12
+	XORQ  R12, DX
+	MOVQ  DX, R12
+	CMPQ  R10, $0x000000a0
+	JB    plaintrueLast
+	MOVQ  128(R9), DX
+	MOVQ  136(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  192(AX), DX
+	XORQ  200(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  144(R9), DX
+	MOVQ  152(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  208(AX), DX
+	XORQ  216(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000c0
+	JB    plaintrueLast
+	MOVQ  160(R9), DX
+	MOVQ  168(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  224(AX), DX
+	XORQ  232(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  176(R9), DX
+	MOVQ  184(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  240(AX), DX
+	XORQ  248(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+	CMPQ  R10, $0x000000e0
+	JB    plaintrueLast
+	MOVQ  192(R9), DX
+	MOVQ  200(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  256(AX), DX
+	XORQ  264(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  208(R9), DX
+	MOVQ  216(R9), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  272(AX), DX
+	XORQ  280(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plaintrueLast:
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  320(AX), DX
+	XORQ  328(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  336(AX), DX
+	XORQ  344(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+	JMP   plaintrueMixed
+
+plaintruePair3:
+	MOVQ  48(R9), DX
+	MOVQ  56(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  160(AX), DX
+	XORQ  168(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -64(R9)(R10*1), DX
+	MOVQ  -56(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  176(AX), DX
+	XORQ  184(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plaintruePair2:
+	MOVQ  32(R9), DX
+	MOVQ  40(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  128(AX), DX
+	XORQ  136(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -48(R9)(R10*1), DX
+	MOVQ  -40(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  144(AX), DX
+	XORQ  152(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plaintruePair1:
+	MOVQ  16(R9), DX
+	MOVQ  24(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  96(AX), DX
+	XORQ  104(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -32(R9)(R10*1), DX
+	MOVQ  -24(R9)(R10*1), R13
+	LEAQ  (DX)(R13*1), R15
+	XORQ  112(AX), DX
+	XORQ  120(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R12
+	XORQ  R15, R11
+	XORQ  R14, R12
+
+plaintruePair0:
+	MOVQ  (R9), DX
+	MOVQ  8(R9), R13
+	LEAQ  (DX)(R13*1), R14
+	XORQ  64(AX), DX
+	XORQ  72(AX), R13
+	MULXQ R13, DX, R13
+	XORQ  DX, R13
+	ADDQ  R13, R11
+	MOVQ  -16(R9)(R10*1), DX
+	MOVQ  -8(R9)(R10*1), R9
+	LEAQ  (DX)(R9*1), R13
+	XORQ  80(AX), DX
+	XORQ  88(AX), R9
+	MULXQ R9, DX, R9
+	XORQ  DX, R9
+	ADDQ  R9, R12
+	XORQ  R13, R11
+	XORQ  R14, R12
+
+plaintrueMixed:
+	LEAQ         (R11)(R12*1), R9
+	SUBQ         32(AX), R10
+	IMULQ        24(AX), R11
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R12, DX
+	ADDQ         DX, R11
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R10, DX
+	ADDQ         DX, R11
+	MOVQ         R11, DX
+	SHRQ         $0x25, DX
+	XORQ         R11, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	MOVQ         DX, R12
+	NEGQ         R12
+	MOVQ         R9, DX
+	SHRQ         $0x25, DX
+	XORQ         R9, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R9
+	SHRQ         $0x20, R9
+	XORQ         R9, DX
+	MOVQ         DX, (CX)
+	MOVQ         R12, 8(CX)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+plaintrueEarly:
+	ADDQ stride+16(FP), SI
+	ADDQ $0x10, CX
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	VPBROADCASTQ -760(CX), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        -48(R8)(BX*1)
+
+drainEarly:
+	ADDQ $0x10, CX
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func hashOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: BMI2
+TEXT ·hashOrderedWide(SB), $0-72
+	MOVQ secret+0(FP), AX
+	MOVQ digests+40(FP), CX
+	MOVQ order+24(FP), SI
+	XORQ BX, BX
+
+key:
+	MOVBQZX (SI)(BX*1), DI
+	MOVQ    stride+16(FP), DX
+	IMULQ   DI, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R8
+	MOVQ    8(DX), R9
+	LEAQ    -17(R9), R10
+	CMPQ    R10, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R10
+	IMULQ   R9, R10
+	XORQ    R11, R11
+	CMPQ    R9, $0x00000020
+	JBE     keyfalsePair0
+	CMPQ    R9, $0x00000040
+	JBE     keyfalsePair1
+	CMPQ    R9, $0x00000060
+	JBE     keyfalsePair2
+	CMPQ    R9, $0x00000080
+	JBE     keyfalsePair3
+	MOVQ    (R8), DX
+	MOVQ    8(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    16(R8), DX
+	MOVQ    24(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    80(AX), DX
+	XORQ    88(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    48(R8), DX
+	MOVQ    56(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    112(AX), DX
+	XORQ    120(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    64(R8), DX
+	MOVQ    72(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    80(R8), DX
+	MOVQ    88(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    144(AX), DX
+	XORQ    152(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    96(R8), DX
+	MOVQ    104(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    112(R8), DX
+	MOVQ    120(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    176(AX), DX
+	XORQ    184(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    R10, DX
+	SHRQ    $0x25, DX
+	XORQ    R10, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R10
+	SHRQ    $0x20, R10
+	XORQ    R10, DX
+	MOVQ    DX, R10
+	MOVQ    R11, DX
+	SHRQ    $0x25, DX
+	XORQ    R11, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R11
+	SHRQ    $0x20, R11
+	XORQ    R11, DX
+	MOVQ    DX, R11
+	CMPQ    R9, $0x000000a0
+	JB      keyfalseLast
+	MOVQ    128(R8), DX
+	MOVQ    136(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    192(AX), DX
+	XORQ    200(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    144(R8), DX
+	MOVQ    152(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    208(AX), DX
+	XORQ    216(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x000000c0
+	JB      keyfalseLast
+	MOVQ    160(R8), DX
+	MOVQ    168(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    224(AX), DX
+	XORQ    232(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    176(R8), DX
+	MOVQ    184(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    240(AX), DX
+	XORQ    248(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x000000e0
+	JB      keyfalseLast
+	MOVQ    192(R8), DX
+	MOVQ    200(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    256(AX), DX
+	XORQ    264(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    208(R8), DX
+	MOVQ    216(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    272(AX), DX
+	XORQ    280(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+
+keyfalseLast:
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  320(AX), DX
+	XORQ  328(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -32(R8)(R9*1), DX
+	MOVQ  -24(R8)(R9*1), R8
+	LEAQ  (DX)(R8*1), R12
+	XORQ  336(AX), DX
+	XORQ  344(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  DX, R8
+	ADDQ  R8, R11
+	XORQ  R12, R10
+	XORQ  R13, R11
+	JMP   keyfalseMixed
+
+keyfalsePair3:
+	MOVQ  48(R8), DX
+	MOVQ  56(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -64(R8)(R9*1), DX
+	MOVQ  -56(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keyfalsePair2:
+	MOVQ  32(R8), DX
+	MOVQ  40(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -48(R8)(R9*1), DX
+	MOVQ  -40(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keyfalsePair1:
+	MOVQ  16(R8), DX
+	MOVQ  24(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -32(R8)(R9*1), DX
+	MOVQ  -24(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keyfalsePair0:
+	MOVQ  (R8), DX
+	MOVQ  8(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R8
+	LEAQ  (DX)(R8*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  DX, R8
+	ADDQ  R8, R11
+	XORQ  R12, R10
+	XORQ  R13, R11
+
+keyfalseMixed:
+	LEAQ    (R10)(R11*1), R8
+	SUBQ    32(AX), R9
+	IMULQ   24(AX), R10
+	MOVQ    $0x85ebca77c2b2ae63, DX
+	IMULQ   R11, DX
+	ADDQ    DX, R10
+	MOVQ    $0xc2b2ae3d27d4eb4f, DX
+	IMULQ   R9, DX
+	ADDQ    DX, R10
+	MOVQ    R10, DX
+	SHRQ    $0x25, DX
+	XORQ    R10, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R9
+	SHRQ    $0x20, R9
+	XORQ    R9, DX
+	MOVQ    DX, R11
+	NEGQ    R11
+	MOVQ    R8, DX
+	SHRQ    $0x25, DX
+	XORQ    R8, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R8
+	SHRQ    $0x20, R8
+	XORQ    R8, DX
+	ADDQ    DI, DI
+	MOVQ    DX, (CX)(DI*8)
+	MOVQ    R11, 8(CX)(DI*8)
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), DI
+	MOVQ    stride+16(FP), DX
+	IMULQ   DI, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R8
+	MOVQ    8(DX), R9
+	LEAQ    -17(R9), R10
+	CMPQ    R10, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R10
+	IMULQ   R9, R10
+	XORQ    R11, R11
+	CMPQ    R9, $0x00000020
+	JBE     keytruePair0
+	CMPQ    R9, $0x00000040
+	JBE     keytruePair1
+	CMPQ    R9, $0x00000060
+	JBE     keytruePair2
+	CMPQ    R9, $0x00000080
+	JBE     keytruePair3
+	MOVQ    (R8), DX
+	MOVQ    8(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    64(AX), DX
+	XORQ    72(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    16(R8), DX
+	MOVQ    24(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    80(AX), DX
+	XORQ    88(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    96(AX), DX
+	XORQ    104(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    48(R8), DX
+	MOVQ    56(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    112(AX), DX
+	XORQ    120(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    64(R8), DX
+	MOVQ    72(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    80(R8), DX
+	MOVQ    88(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    144(AX), DX
+	XORQ    152(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    96(R8), DX
+	MOVQ    104(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    160(AX), DX
+	XORQ    168(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    112(R8), DX
+	MOVQ    120(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    176(AX), DX
+	XORQ    184(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	MOVQ    R10, DX
+	SHRQ    $0x25, DX
+	XORQ    R10, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R10
+	SHRQ    $0x20, R10
+	XORQ    R10, DX
+	MOVQ    DX, R10
+	MOVQ    R11, DX
+	SHRQ    $0x25, DX
+	XORQ    R11, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R11
+	SHRQ    $0x20, R11
+	XORQ    R11, DX
+	MOVQ    DX, R11
+	CMPQ    R9, $0x000000a0
+	JB      keytrueLast
+	MOVQ    128(R8), DX
+	MOVQ    136(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    192(AX), DX
+	XORQ    200(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    144(R8), DX
+	MOVQ    152(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    208(AX), DX
+	XORQ    216(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x000000c0
+	JB      keytrueLast
+	MOVQ    160(R8), DX
+	MOVQ    168(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    224(AX), DX
+	XORQ    232(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    176(R8), DX
+	MOVQ    184(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    240(AX), DX
+	XORQ    248(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x000000e0
+	JB      keytrueLast
+	MOVQ    192(R8), DX
+	MOVQ    200(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    256(AX), DX
+	XORQ    264(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    208(R8), DX
+	MOVQ    216(R8), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    272(AX), DX
+	XORQ    280(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+
+keytrueLast:
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  320(AX), DX
+	XORQ  328(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -32(R8)(R9*1), DX
+	MOVQ  -24(R8)(R9*1), R8
+	LEAQ  (DX)(R8*1), R12
+	XORQ  336(AX), DX
+	XORQ  344(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  DX, R8
+	ADDQ  R8, R11
+	XORQ  R12, R10
+	XORQ  R13, R11
+	JMP   keytrueMixed
+
+keytruePair3:
+	MOVQ  48(R8), DX
+	MOVQ  56(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  160(AX), DX
+	XORQ  168(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -64(R8)(R9*1), DX
+	MOVQ  -56(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  176(AX), DX
+	XORQ  184(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keytruePair2:
+	MOVQ  32(R8), DX
+	MOVQ  40(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  128(AX), DX
+	XORQ  136(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -48(R8)(R9*1), DX
+	MOVQ  -40(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  144(AX), DX
+	XORQ  152(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keytruePair1:
+	MOVQ  16(R8), DX
+	MOVQ  24(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  96(AX), DX
+	XORQ  104(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -32(R8)(R9*1), DX
+	MOVQ  -24(R8)(R9*1), R12
+	LEAQ  (DX)(R12*1), R14
+	XORQ  112(AX), DX
+	XORQ  120(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R11
+	XORQ  R14, R10
+	XORQ  R13, R11
+
+keytruePair0:
+	MOVQ  (R8), DX
+	MOVQ  8(R8), R12
+	LEAQ  (DX)(R12*1), R13
+	XORQ  64(AX), DX
+	XORQ  72(AX), R12
+	MULXQ R12, DX, R12
+	XORQ  DX, R12
+	ADDQ  R12, R10
+	MOVQ  -16(R8)(R9*1), DX
+	MOVQ  -8(R8)(R9*1), R8
+	LEAQ  (DX)(R8*1), R12
+	XORQ  80(AX), DX
+	XORQ  88(AX), R8
+	MULXQ R8, DX, R8
+	XORQ  DX, R8
+	ADDQ  R8, R11
+	XORQ  R12, R10
+	XORQ  R13, R11
+
+keytrueMixed:
+	LEAQ  (R10)(R11*1), R8
+	SUBQ  32(AX), R9
+	IMULQ 24(AX), R10
+	MOVQ  $0x85ebca77c2b2ae63, DX
+	IMULQ R11, DX
+	ADDQ  DX, R10
+	MOVQ  $0xc2b2ae3d27d4eb4f, DX
+	IMULQ R9, DX
+	ADDQ  DX, R10
+	MOVQ  R10, DX
+	SHRQ  $0x25, DX
+	XORQ  R10, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R9
+	SHRQ  $0x20, R9
+	XORQ  R9, DX
+	MOVQ  DX, R11
+	NEGQ  R11
+	MOVQ  R8, DX
+	SHRQ  $0x25, DX
+	XORQ  R8, DX
+	IMULQ 16(AX), DX
+	MOVQ  DX, R8
+	SHRQ  $0x20, R8
+	XORQ  R8, DX
+	ADDQ  DI, DI
+	MOVQ  DX, (CX)(DI*8)
+	MOVQ  R11, 8(CX)(DI*8)
+	INCQ  BX
+	CMPQ  BX, n+32(FP)
+	JB    key
+
+hashed:
+	MOVQ BX, done+64(FP)
+	RET
+
+// func testOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·testOrderedWide(SB), $2048-72
+	MOVQ    secret+0(FP), AX
+	MOVQ    digests+40(FP), CX
+	MOVQ    order+24(FP), SI
+	XORQ    BX, BX
+	MOVQ    layout+48(FP), DI
+	MOVQ    answers+56(FP), R8
+	VMOVDQU constants<>+0(SB), Y0
+	VMOVDQU constants<>+32(SB), Y1
+	VMOVDQU constants<>+64(SB), Y2
+	VMOVDQU constants<>+96(SB), Y3
+	CMPQ    40(DI), $0x00
+	JE      plain
+
+skipping:
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	LEAQ    -17(R11), R12
+	CMPQ    R12, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	XORQ    R13, R13
+	CMPQ    R11, $0x00000020
+	JBE     skippingfalsePair0
+	CMPQ    R11, $0x00000040
+	JBE     skippingfalsePair1
+	CMPQ    R11, $0x00000060
+	JBE     skippingfalsePair2
+	CMPQ    R11, $0x00000080
+	JBE     skippingfalsePair3
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    64(AX), DX
+	XORQ    72(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    80(AX), DX
+	XORQ    88(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    96(AX), DX
+	XORQ    104(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    112(AX), DX
+	XORQ    120(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    64(R10), DX
+	MOVQ    72(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    80(R10), DX
+	MOVQ    88(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    96(R10), DX
+	MOVQ    104(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    160(AX), DX
+	XORQ    168(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    112(R10), DX
+	MOVQ    120(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    176(AX), DX
+	XORQ    184(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    R12, DX
+	SHRQ    $0x25, DX
+	XORQ    R12, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R12
+	SHRQ    $0x20, R12
+	XORQ    R12, DX
+	MOVQ    DX, R12
+	MOVQ    R13, DX
+	SHRQ    $0x25, DX
+	XORQ    R13, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R13
+	SHRQ    $0x20, R13
+	XORQ    R13, DX
+	MOVQ    DX, R13
+	CMPQ    R11, $0x000000a0
+	JB      skippingfalseLast
+	MOVQ    128(R10), DX
+	MOVQ    136(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    192(AX), DX
+	XORQ    200(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    144(R10), DX
+	MOVQ    152(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    208(AX), DX
+	XORQ    216(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000c0
+	JB      skippingfalseLast
+	MOVQ    160(R10), DX
+	MOVQ    168(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    224(AX), DX
+	XORQ    232(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    176(R10), DX
+	MOVQ    184(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    240(AX), DX
+	XORQ    248(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000e0
+	JB      skippingfalseLast
+	MOVQ    192(R10), DX
+	MOVQ    200(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    256(AX), DX
+	XORQ    264(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    208(R10), DX
+	MOVQ    216(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    272(AX), DX
+	XORQ    280(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+
+skippingfalseLast:
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  320(AX), DX
+	XORQ  328(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  336(AX), DX
+	XORQ  344(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+	JMP   skippingfalseMixed
+
+skippingfalsePair3:
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  160(AX), DX
+	XORQ  168(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -64(R10)(R11*1), DX
+	MOVQ  -56(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  176(AX), DX
+	XORQ  184(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingfalsePair2:
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  128(AX), DX
+	XORQ  136(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -48(R10)(R11*1), DX
+	MOVQ  -40(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  144(AX), DX
+	XORQ  152(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingfalsePair1:
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  96(AX), DX
+	XORQ  104(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  112(AX), DX
+	XORQ  120(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingfalsePair0:
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  64(AX), DX
+	XORQ  72(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+
+skippingfalseMixed:
+	LEAQ         (R12)(R13*1), R10
+	SUBQ         32(AX), R11
+	IMULQ        24(AX), R12
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R13, DX
+	ADDQ         DX, R12
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R11, DX
+	ADDQ         DX, R12
+	MOVQ         R12, DX
+	SHRQ         $0x25, DX
+	XORQ         R12, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R11
+	SHRQ         $0x20, R11
+	XORQ         R11, DX
+	MOVQ         DX, R13
+	NEGQ         R13
+	MOVQ         R10, DX
+	SHRQ         $0x25, DX
+	XORQ         R10, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R13, 8(CX)(R9*8)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           skippingfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+skippingfalseEarly:
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	LEAQ    -17(R11), R12
+	CMPQ    R12, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	XORQ    R13, R13
+	CMPQ    R11, $0x00000020
+	JBE     skippingtruePair0
+	CMPQ    R11, $0x00000040
+	JBE     skippingtruePair1
+	CMPQ    R11, $0x00000060
+	JBE     skippingtruePair2
+	CMPQ    R11, $0x00000080
+	JBE     skippingtruePair3
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    64(AX), DX
+	XORQ    72(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    80(AX), DX
+	XORQ    88(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    96(AX), DX
+	XORQ    104(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    112(AX), DX
+	XORQ    120(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    64(R10), DX
+	MOVQ    72(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    80(R10), DX
+	MOVQ    88(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    96(R10), DX
+	MOVQ    104(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    160(AX), DX
+	XORQ    168(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    112(R10), DX
+	MOVQ    120(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    176(AX), DX
+	XORQ    184(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    R12, DX
+	SHRQ    $0x25, DX
+	XORQ    R12, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R12
+	SHRQ    $0x20, R12
+	XORQ    R12, DX
+	MOVQ    DX, R12
+	MOVQ    R13, DX
+	SHRQ    $0x25, DX
+	XORQ    R13, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R13
+	SHRQ    $0x20, R13
+	XORQ    R13, DX
+	MOVQ    DX, R13
+	CMPQ    R11, $0x000000a0
+	JB      skippingtrueLast
+	MOVQ    128(R10), DX
+	MOVQ    136(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    192(AX), DX
+	XORQ    200(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    144(R10), DX
+	MOVQ    152(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    208(AX), DX
+	XORQ    216(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000c0
+	JB      skippingtrueLast
+	MOVQ    160(R10), DX
+	MOVQ    168(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    224(AX), DX
+	XORQ    232(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    176(R10), DX
+	MOVQ    184(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    240(AX), DX
+	XORQ    248(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000e0
+	JB      skippingtrueLast
+	MOVQ    192(R10), DX
+	MOVQ    200(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    256(AX), DX
+	XORQ    264(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    208(R10), DX
+	MOVQ    216(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    272(AX), DX
+	XORQ    280(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+
+skippingtrueLast:
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  320(AX), DX
+	XORQ  328(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  336(AX), DX
+	XORQ  344(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+	JMP   skippingtrueMixed
+
+skippingtruePair3:
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  160(AX), DX
+	XORQ  168(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -64(R10)(R11*1), DX
+	MOVQ  -56(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  176(AX), DX
+	XORQ  184(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingtruePair2:
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  128(AX), DX
+	XORQ  136(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -48(R10)(R11*1), DX
+	MOVQ  -40(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  144(AX), DX
+	XORQ  152(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingtruePair1:
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  96(AX), DX
+	XORQ  104(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  112(AX), DX
+	XORQ  120(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+skippingtruePair0:
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  64(AX), DX
+	XORQ  72(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+
+skippingtrueMixed:
+	LEAQ         (R12)(R13*1), R10
+	SUBQ         32(AX), R11
+	IMULQ        24(AX), R12
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R13, DX
+	ADDQ         DX, R12
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R11, DX
+	ADDQ         DX, R12
+	MOVQ         R12, DX
+	SHRQ         $0x25, DX
+	XORQ         R12, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R11
+	SHRQ         $0x20, R11
+	XORQ         R11, DX
+	MOVQ         DX, R13
+	NEGQ         R13
+	MOVQ         R10, DX
+	SHRQ         $0x25, DX
+	XORQ         R10, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R13, 8(CX)(R9*8)
+	MULXQ        24(DI), R9, R9
+	MULXQ        32(DI), DX, DX
+	IMULQ        40(DI), DX
+	ADDQ         DX, R9
+	SHLQ         $0x06, R9
+	ADDQ         (DI), R9
+	MOVQ         R9, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (R9)
+	CMPQ         BX, $0x30
+	JB           skippingtrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+skippingtrueEarly:
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   skipping
+	JMP  hashed
+
+plain:
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	LEAQ    -17(R11), R12
+	CMPQ    R12, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	XORQ    R13, R13
+	CMPQ    R11, $0x00000020
+	JBE     plainfalsePair0
+	CMPQ    R11, $0x00000040
+	JBE     plainfalsePair1
+	CMPQ    R11, $0x00000060
+	JBE     plainfalsePair2
+	CMPQ    R11, $0x00000080
+	JBE     plainfalsePair3
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    64(AX), DX
+	XORQ    72(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    80(AX), DX
+	XORQ    88(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    96(AX), DX
+	XORQ    104(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    112(AX), DX
+	XORQ    120(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    64(R10), DX
+	MOVQ    72(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    80(R10), DX
+	MOVQ    88(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    96(R10), DX
+	MOVQ    104(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    160(AX), DX
+	XORQ    168(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    112(R10), DX
+	MOVQ    120(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    176(AX), DX
+	XORQ    184(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    R12, DX
+	SHRQ    $0x25, DX
+	XORQ    R12, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R12
+	SHRQ    $0x20, R12
+	XORQ    R12, DX
+	MOVQ    DX, R12
+	MOVQ    R13, DX
+	SHRQ    $0x25, DX
+	XORQ    R13, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R13
+	SHRQ    $0x20, R13
+	XORQ    R13, DX
+	MOVQ    DX, R13
+	CMPQ    R11, $0x000000a0
+	JB      plainfalseLast
+	MOVQ    128(R10), DX
+	MOVQ    136(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    192(AX), DX
+	XORQ    200(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    144(R10), DX
+	MOVQ    152(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    208(AX), DX
+	XORQ    216(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000c0
+	JB      plainfalseLast
+	MOVQ    160(R10), DX
+	MOVQ    168(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    224(AX), DX
+	XORQ    232(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    176(R10), DX
+	MOVQ    184(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    240(AX), DX
+	XORQ    248(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000e0
+	JB      plainfalseLast
+	MOVQ    192(R10), DX
+	MOVQ    200(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    256(AX), DX
+	XORQ    264(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    208(R10), DX
+	MOVQ    216(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    272(AX), DX
+	XORQ    280(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+
+plainfalseLast:
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  320(AX), DX
+	XORQ  328(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  336(AX), DX
+	XORQ  344(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+	JMP   plainfalseMixed
+
+plainfalsePair3:
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  160(AX), DX
+	XORQ  168(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -64(R10)(R11*1), DX
+	MOVQ  -56(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  176(AX), DX
+	XORQ  184(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plainfalsePair2:
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  128(AX), DX
+	XORQ  136(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -48(R10)(R11*1), DX
+	MOVQ  -40(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  144(AX), DX
+	XORQ  152(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plainfalsePair1:
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  96(AX), DX
+	XORQ  104(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  112(AX), DX
+	XORQ  120(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plainfalsePair0:
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  64(AX), DX
+	XORQ  72(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+
+plainfalseMixed:
+	LEAQ         (R12)(R13*1), R10
+	SUBQ         32(AX), R11
+	IMULQ        24(AX), R12
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R13, DX
+	ADDQ         DX, R12
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R11, DX
+	ADDQ         DX, R12
+	MOVQ         R12, DX
+	SHRQ         $0x25, DX
+	XORQ         R12, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R11
+	SHRQ         $0x20, R11
+	XORQ         R11, DX
+	MOVQ         DX, R13
+	NEGQ         R13
+	MOVQ         R10, DX
+	SHRQ         $0x25, DX
+	XORQ         R10, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R13, 8(CX)(R9*8)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	CMPQ         BX, $0x30
+	JB           plainfalseEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+plainfalseEarly:
+	INCQ    BX
+	CMPQ    BX, n+32(FP)
+	JAE     hashed
+	MOVBQZX (SI)(BX*1), R9
+	MOVQ    stride+16(FP), DX
+	IMULQ   R9, DX
+	ADDQ    keys+8(FP), DX
+	MOVQ    (DX), R10
+	MOVQ    8(DX), R11
+	LEAQ    -17(R11), R12
+	CMPQ    R12, $0x000000df
+	JA      hashed
+	MOVQ    24(AX), R12
+	IMULQ   R11, R12
+	XORQ    R13, R13
+	CMPQ    R11, $0x00000020
+	JBE     plaintruePair0
+	CMPQ    R11, $0x00000040
+	JBE     plaintruePair1
+	CMPQ    R11, $0x00000060
+	JBE     plaintruePair2
+	CMPQ    R11, $0x00000080
+	JBE     plaintruePair3
+	MOVQ    (R10), DX
+	MOVQ    8(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    64(AX), DX
+	XORQ    72(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    16(R10), DX
+	MOVQ    24(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    80(AX), DX
+	XORQ    88(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    96(AX), DX
+	XORQ    104(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    48(R10), DX
+	MOVQ    56(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    112(AX), DX
+	XORQ    120(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    64(R10), DX
+	MOVQ    72(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    80(R10), DX
+	MOVQ    88(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    96(R10), DX
+	MOVQ    104(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    160(AX), DX
+	XORQ    168(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    112(R10), DX
+	MOVQ    120(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    176(AX), DX
+	XORQ    184(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	MOVQ    R12, DX
+	SHRQ    $0x25, DX
+	XORQ    R12, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R12
+	SHRQ    $0x20, R12
+	XORQ    R12, DX
+	MOVQ    DX, R12
+	MOVQ    R13, DX
+	SHRQ    $0x25, DX
+	XORQ    R13, DX
+	IMULQ   16(AX), DX
+	MOVQ    DX, R13
+	SHRQ    $0x20, R13
+	XORQ    R13, DX
+	MOVQ    DX, R13
+	CMPQ    R11, $0x000000a0
+	JB      plaintrueLast
+	MOVQ    128(R10), DX
+	MOVQ    136(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    192(AX), DX
+	XORQ    200(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    144(R10), DX
+	MOVQ    152(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    208(AX), DX
+	XORQ    216(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000c0
+	JB      plaintrueLast
+	MOVQ    160(R10), DX
+	MOVQ    168(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    224(AX), DX
+	XORQ    232(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    176(R10), DX
+	MOVQ    184(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    240(AX), DX
+	XORQ    248(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x000000e0
+	JB      plaintrueLast
+	MOVQ    192(R10), DX
+	MOVQ    200(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    256(AX), DX
+	XORQ    264(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    208(R10), DX
+	MOVQ    216(R10), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    272(AX), DX
+	XORQ    280(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+
+plaintrueLast:
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  320(AX), DX
+	XORQ  328(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  336(AX), DX
+	XORQ  344(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+	JMP   plaintrueMixed
+
+plaintruePair3:
+	MOVQ  48(R10), DX
+	MOVQ  56(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  160(AX), DX
+	XORQ  168(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -64(R10)(R11*1), DX
+	MOVQ  -56(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  176(AX), DX
+	XORQ  184(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plaintruePair2:
+	MOVQ  32(R10), DX
+	MOVQ  40(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  128(AX), DX
+	XORQ  136(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -48(R10)(R11*1), DX
+	MOVQ  -40(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  144(AX), DX
+	XORQ  152(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plaintruePair1:
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  96(AX), DX
+	XORQ  104(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -32(R10)(R11*1), DX
+	MOVQ  -24(R10)(R11*1), R14
+	LEAQ  (DX)(R14*1), BP
+	XORQ  112(AX), DX
+	XORQ  120(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R13
+	XORQ  BP, R12
+	XORQ  R15, R13
+
+plaintruePair0:
+	MOVQ  (R10), DX
+	MOVQ  8(R10), R14
+	LEAQ  (DX)(R14*1), R15
+	XORQ  64(AX), DX
+	XORQ  72(AX), R14
+	MULXQ R14, DX, R14
+	XORQ  DX, R14
+	ADDQ  R14, R12
+	MOVQ  -16(R10)(R11*1), DX
+	MOVQ  -8(R10)(R11*1), R10
+	LEAQ  (DX)(R10*1), R14
+	XORQ  80(AX), DX
+	XORQ  88(AX), R10
+	MULXQ R10, DX, R10
+	XORQ  DX, R10
+	ADDQ  R10, R13
+	XORQ  R14, R12
+	XORQ  R15, R13
+
+plaintrueMixed:
+	LEAQ         (R12)(R13*1), R10
+	SUBQ         32(AX), R11
+	IMULQ        24(AX), R12
+	MOVQ         $0x85ebca77c2b2ae63, DX
+	IMULQ        R13, DX
+	ADDQ         DX, R12
+	MOVQ         $0xc2b2ae3d27d4eb4f, DX
+	IMULQ        R11, DX
+	ADDQ         DX, R12
+	MOVQ         R12, DX
+	SHRQ         $0x25, DX
+	XORQ         R12, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R11
+	SHRQ         $0x20, R11
+	XORQ         R11, DX
+	MOVQ         DX, R13
+	NEGQ         R13
+	MOVQ         R10, DX
+	SHRQ         $0x25, DX
+	XORQ         R10, DX
+	IMULQ        16(AX), DX
+	MOVQ         DX, R10
+	SHRQ         $0x20, R10
+	XORQ         R10, DX
+	ADDQ         R9, R9
+	MOVQ         DX, (CX)(R9*8)
+	MOVQ         R13, 8(CX)(R9*8)
+	MULXQ        24(DI), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (DI), DX
+	MOVQ         DX, (SP)(BX*8)
+	MOVQ         -8(SP)(BX*8), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (DX)
+	CMPQ         BX, $0x30
+	JB           plaintrueEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), R9
+	LEAQ         (R9)(R9*1), R10
+	VPBROADCASTQ 8(CX)(R10*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(R9*1)
+
+plaintrueEarly:
+	INCQ BX
+	CMPQ BX, n+32(FP)
+	JB   plain
+
+hashed:
+	MOVQ BX, done+64(FP)
+	MOVQ $0x00000030, AX
+
+drain:
+	CMPQ         BX, $0x30
+	JB           drainEarly
+	MOVQ         -384(SP)(BX*8), DX
+	MOVBQZX      -48(SI)(BX*1), DI
+	LEAQ         (DI)(DI*1), R9
+	VPBROADCASTQ 8(CX)(R9*8), Y4
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y2, Y4, Y5
+	VPSHUFB      Y3, Y4, Y4
+	VMOVDQU      (DX), Y6
+	VPSRLVQ      Y5, Y6, Y5
+	VMOVDQU      32(DX), Y6
+	VPSRLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	VPTEST       Y0, Y5
+	SETCS        (R8)(DI*1)
+
+drainEarly:
+	INCQ BX
+	DECQ AX
+	JNZ  drain
+	VZEROUPPER
+	RET
+
+// func hasKey(single *byte, key *byte) bool
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·hasKey(SB), NOSPLIT, $0-17
+	MOVQ  single+0(FP), AX
+	MOVQ  key+8(FP), DX
+	LEAQ  72(AX), CX
+	CMPQ  48(AX), $0x01
+	JNE   notBytes
+	MOVQ  (DX), BX
+	MOVQ  8(DX), SI
+	CMPQ  SI, $0x10
+	JBE   bytesShort
+	CMPQ  SI, $0x00000080
+	JA    bytesLong
+	MOVQ  24(CX), DI
+	IMULQ SI, DI
+	MOVQ  (BX), DX
+	MOVQ  8(BX), R8
+	XORQ  64(CX), DX
+	XORQ  72(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -16(BX)(SI*1), DX
+	MOVQ  -8(BX)(SI*1), R8
+	XORQ  80(CX), DX
+	XORQ  88(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x20
+	JBE   bytesAvalanche
+	MOVQ  16(BX), DX
+	MOVQ  24(BX), R8
+	XORQ  96(CX), DX
+	XORQ  104(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -32(BX)(SI*1), DX
+	MOVQ  -24(BX)(SI*1), R8
+	XORQ  112(CX), DX
+	XORQ  120(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x40
+	JBE   bytesAvalanche
+	MOVQ  32(BX), DX
+	MOVQ  40(BX), R8
+	XORQ  128(CX), DX
+	XORQ  136(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -48(BX)(SI*1), DX
+	MOVQ  -40(BX)(SI*1), R8
+	XORQ  144(CX), DX
+	XORQ  152(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x60
+	JBE   bytesAvalanche
+	MOVQ  48(BX), DX
+	MOVQ  56(BX), R8
+	XORQ  160(CX), DX
+	XORQ  168(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -64(BX)(SI*1), DX
+	MOVQ  -56(BX)(SI*1), BX
+	XORQ  176(CX), DX
+	XORQ  184(CX), BX
+	MULXQ BX, DX, BX
+	XORQ  BX, DX
+	ADDQ  DX, DI
+	JMP   bytesAvalanche
+
+bytesLong:
+	CMPQ  SI, $0x000000f0
+	JA    decline
+	MOVQ  24(CX), DI
+	IMULQ SI, DI
+	MOVQ  (BX), DX
+	MOVQ  8(BX), R8
+	XORQ  64(CX), DX
+	XORQ  72(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  16(BX), DX
+	MOVQ  24(BX), R8
+	XORQ  80(CX), DX
+	XORQ  88(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  32(BX), DX
+	MOVQ  40(BX), R8
+	XORQ  96(CX), DX
+	XORQ  104(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  48(BX), DX
+	MOVQ  56(BX), R8
+	XORQ  112(CX), DX
+	XORQ  120(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  64(BX), DX
+	MOVQ  72(BX), R8
+	XORQ  128(CX), DX
+	XORQ  136(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  80(BX), DX
+	MOVQ  88(BX), R8
+	XORQ  144(CX), DX
+	XORQ  152(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  96(BX), DX
+	MOVQ  104(BX), R8
+	XORQ  160(CX), DX
+	XORQ  168(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  112(BX), DX
+	MOVQ  120(BX), R8
+	XORQ  176(CX), DX
+	XORQ  184(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
+	XORQ  DI, DX
+	IMULQ 16(CX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x20, DI
+	XORQ  DI, DX
+	MOVQ  DX, DI
+	MOVQ  -16(BX)(SI*1), DX
+	MOVQ  -8(BX)(SI*1), R8
+	XORQ  304(CX), DX
+	XORQ  312(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x00000090
+	JB    bytesAvalanche
+	MOVQ  128(BX), DX
+	MOVQ  136(BX), R8
+	XORQ  192(CX), DX
+	XORQ  200(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000a0
+	JB    bytesAvalanche
+	MOVQ  144(BX), DX
+	MOVQ  152(BX), R8
+	XORQ  208(CX), DX
+	XORQ  216(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000b0
+	JB    bytesAvalanche
+	MOVQ  160(BX), DX
+	MOVQ  168(BX), R8
+	XORQ  224(CX), DX
+	XORQ  232(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000c0
+	JB    bytesAvalanche
+	MOVQ  176(BX), DX
+	MOVQ  184(BX), R8
+	XORQ  240(CX), DX
+	XORQ  248(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000d0
+	JB    bytesAvalanche
+	MOVQ  192(BX), DX
+	MOVQ  200(BX), R8
+	XORQ  256(CX), DX
+	XORQ  264(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000e0
+	JB    bytesAvalanche
+	MOVQ  208(BX), DX
+	MOVQ  216(BX), R8
+	XORQ  272(CX), DX
+	XORQ  280(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000f0
+	JB    bytesAvalanche
+	MOVQ  224(BX), DX
+	MOVQ  232(BX), BX
+	XORQ  288(CX), DX
+	XORQ  296(CX), BX
+	MULXQ BX, DX, BX
+	XORQ  BX, DX
+	ADDQ  DX, DI
+	JMP   bytesAvalanche
+
+bytesTiny:
+	CMPQ  SI, $0x04
+	JB    decline
+	MOVL  (BX), DX
+	MOVL  -4(BX)(SI*1), DI
+	SHLQ  $0x20, DX
+	ORQ   DI, DX
+	XORQ  40(CX), DX
+	RORXQ $0x0f, DX, BX
+	RORXQ $0x28, DX, DI
+	XORQ  BX, DX
+	XORQ  DI, DX
+	IMULQ 8(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x23, BX
+	ADDQ  SI, BX
+	XORQ  BX, DX
+	IMULQ 8(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x1c, BX
+	XORQ  BX, DX
+	JMP   bytesHashed
+
+bytesShort:
+	CMPQ   SI, $0x08
+	JBE    bytesTiny
+	MOVQ   (BX), DX
+	MOVQ   -8(BX)(SI*1), R8
+	XORQ   48(CX), DX
+	XORQ   56(CX), R8
+	MULXQ  R8, BX, DI
+	XORQ   DI, BX
+	BSWAPQ DX
+	LEAQ   (SI)(R8*1), DI
+	ADDQ   DX, DI
+	ADDQ   BX, DI
+
+bytesAvalanche:
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
+	XORQ  DI, DX
+	IMULQ 16(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x20, BX
+	XORQ  BX, DX
+
+bytesHashed:
+	MOVQ         (CX), CX
+	IMULQ        DX, CX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	PREFETCHT0   (DX)
+	VMOVQ        CX, X0
+	VMOVDQU      constants<>+0(SB), Y1
+	VPBROADCASTQ X0, Y0
+	VPAND        constants<>+32(SB), Y0, Y0
+	VPSHUFB      constants<>+64(SB), Y0, Y2
+	VPSHUFB      constants<>+96(SB), Y0, Y0
+	VMOVDQU      (DX), Y3
+	VPSRLVQ      Y2, Y3, Y2
+	VMOVDQU      32(DX), Y3
+	VPSRLVQ      Y0, Y3, Y0
+	VPAND        Y2, Y0, Y2
+	VPTEST       Y1, Y2
+	SETCS        ret+16(FP)
+	VZEROUPPER
+	RET
+
+notBytes:
+	JB           decline
+	RORXQ        $0x20, (DX), DX
+	XORQ         40(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	IMULQ        8(CX), DX
+	MOVQ         DX, BX
+	SHRQ         $0x23, BX
+	ADDQ         $0x08, BX
+	XORQ         BX, DX
+	IMULQ        8(CX), DX
+	MOVQ         DX, BX
+	SHRQ         $0x1c, BX
+	XORQ         BX, DX
+	MOVQ         (CX), CX
+	IMULQ        DX, CX
+	MULXQ        24(AX), DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         (AX), DX
+	PREFETCHT0   (DX)
+	VMOVQ        CX, X0
+	VMOVDQU      constants<>+0(SB), Y1
+	VPBROADCASTQ X0, Y0
+	VPAND        constants<>+32(SB), Y0, Y0
+	VPSHUFB      constants<>+64(SB), Y0, Y2
+	VPSHUFB      constants<>+96(SB), Y0, Y0
+	VMOVDQU      (DX), Y3
+	VPSRLVQ      Y2, Y3, Y2
+	VMOVDQU      32(DX), Y3
+	VPSRLVQ      Y0, Y3, Y0
+	VPAND        Y2, Y0, Y2
+	VPTEST       Y1, Y2
+	SETCS        ret+16(FP)
+	VZEROUPPER
+	RET
+
+decline:
+	JMP ·hasDeclined+0(SB)
+
+// func addKey(single *byte, key *byte) bool
+// Requires: AVX, AVX2, BMI2, MMX+
+TEXT ·addKey(SB), NOSPLIT, $0-17
+	MOVQ  single+0(FP), AX
+	MOVQ  key+8(FP), DX
+	LEAQ  72(AX), CX
+	CMPQ  48(AX), $0x01
+	JNE   notBytes
+	MOVQ  (DX), BX
+	MOVQ  8(DX), SI
+	CMPQ  SI, $0x10
+	JBE   bytesShort
+	CMPQ  SI, $0x00000080
+	JA    bytesLong
+	MOVQ  24(CX), DI
+	IMULQ SI, DI
+	MOVQ  (BX), DX
+	MOVQ  8(BX), R8
+	XORQ  64(CX), DX
+	XORQ  72(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -16(BX)(SI*1), DX
+	MOVQ  -8(BX)(SI*1), R8
+	XORQ  80(CX), DX
+	XORQ  88(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x20
+	JBE   bytesAvalanche
+	MOVQ  16(BX), DX
+	MOVQ  24(BX), R8
+	XORQ  96(CX), DX
+	XORQ  104(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -32(BX)(SI*1), DX
+	MOVQ  -24(BX)(SI*1), R8
+	XORQ  112(CX), DX
+	XORQ  120(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x40
+	JBE   bytesAvalanche
+	MOVQ  32(BX), DX
+	MOVQ  40(BX), R8
+	XORQ  128(CX), DX
+	XORQ  136(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -48(BX)(SI*1), DX
+	MOVQ  -40(BX)(SI*1), R8
+	XORQ  144(CX), DX
+	XORQ  152(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x60
+	JBE   bytesAvalanche
+	MOVQ  48(BX), DX
+	MOVQ  56(BX), R8
+	XORQ  160(CX), DX
+	XORQ  168(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  -64(BX)(SI*1), DX
+	MOVQ  -56(BX)(SI*1), BX
+	XORQ  176(CX), DX
+	XORQ  184(CX), BX
+	MULXQ BX, DX, BX
+	XORQ  BX, DX
+	ADDQ  DX, DI
+	JMP   bytesAvalanche
+
+bytesLong:
+	CMPQ  SI, $0x000000f0
+	JA    decline
+	MOVQ  24(CX), DI
+	IMULQ SI, DI
+	MOVQ  (BX), DX
+	MOVQ  8(BX), R8
+	XORQ  64(CX), DX
+	XORQ  72(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  16(BX), DX
+	MOVQ  24(BX), R8
+	XORQ  80(CX), DX
+	XORQ  88(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  32(BX), DX
+	MOVQ  40(BX), R8
+	XORQ  96(CX), DX
+	XORQ  104(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  48(BX), DX
+	MOVQ  56(BX), R8
+	XORQ  112(CX), DX
+	XORQ  120(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  64(BX), DX
+	MOVQ  72(BX), R8
+	XORQ  128(CX), DX
+	XORQ  136(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  80(BX), DX
+	MOVQ  88(BX), R8
+	XORQ  144(CX), DX
+	XORQ  152(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  96(BX), DX
+	MOVQ  104(BX), R8
+	XORQ  160(CX), DX
+	XORQ  168(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  112(BX), DX
+	MOVQ  120(BX), R8
+	XORQ  176(CX), DX
+	XORQ  184(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
+	XORQ  DI, DX
+	IMULQ 16(CX), DX
+	MOVQ  DX, DI
+	SHRQ  $0x20, DI
+	XORQ  DI, DX
+	MOVQ  DX, DI
+	MOVQ  -16(BX)(SI*1), DX
+	MOVQ  -8(BX)(SI*1), R8
+	XORQ  304(CX), DX
+	XORQ  312(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x00000090
+	JB    bytesAvalanche
+	MOVQ  128(BX), DX
+	MOVQ  136(BX), R8
+	XORQ  192(CX), DX
+	XORQ  200(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000a0
+	JB    bytesAvalanche
+	MOVQ  144(BX), DX
+	MOVQ  152(BX), R8
+	XORQ  208(CX), DX
+	XORQ  216(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000b0
+	JB    bytesAvalanche
+	MOVQ  160(BX), DX
+	MOVQ  168(BX), R8
+	XORQ  224(CX), DX
+	XORQ  232(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000c0
+	JB    bytesAvalanche
+	MOVQ  176(BX), DX
+	MOVQ  184(BX), R8
+	XORQ  240(CX), DX
+	XORQ  248(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000d0
+	JB    bytesAvalanche
+	MOVQ  192(BX), DX
+	MOVQ  200(BX), R8
+	XORQ  256(CX), DX
+	XORQ  264(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000e0
+	JB    bytesAvalanche
+	MOVQ  208(BX), DX
+	MOVQ  216(BX), R8
+	XORQ  272(CX), DX
+	XORQ  280(CX), R8
+	MULXQ R8, DX, R8
+	XORQ  R8, DX
+	ADDQ  DX, DI
+	CMPQ  SI, $0x000000f0
+	JB    bytesAvalanche
+	MOVQ  224(BX), DX
+	MOVQ  232(BX), BX
+	XORQ  288(CX), DX
+	XORQ  296(CX), BX
+	MULXQ BX, DX, BX
+	XORQ  BX, DX
+	ADDQ  DX, DI
+	JMP   bytesAvalanche
+
+bytesTiny:
+	CMPQ  SI, $0x04
+	JB    decline
+	MOVL  (BX), DX
+	MOVL  -4(BX)(SI*1), DI
+	SHLQ  $0x20, DX
+	ORQ   DI, DX
+	XORQ  40(CX), DX
+	RORXQ $0x0f, DX, BX
+	RORXQ $0x28, DX, DI
+	XORQ  BX, DX
+	XORQ  DI, DX
+	IMULQ 8(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x23, BX
+	ADDQ  SI, BX
+	XORQ  BX, DX
+	IMULQ 8(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x1c, BX
+	XORQ  BX, DX
+	JMP   bytesHashed
+
+bytesShort:
+	CMPQ   SI, $0x08
+	JBE    bytesTiny
+	MOVQ   (BX), DX
+	MOVQ   -8(BX)(SI*1), R8
+	XORQ   48(CX), DX
+	XORQ   56(CX), R8
+	MULXQ  R8, BX, DI
+	XORQ   DI, BX
+	BSWAPQ DX
+	LEAQ   (SI)(R8*1), DI
+	ADDQ   DX, DI
+	ADDQ   BX, DI
+
+bytesAvalanche:
+	MOVQ  DI, DX
+	SHRQ  $0x25, DX
+	XORQ  DI, DX
+	IMULQ 16(CX), DX
+	MOVQ  DX, BX
+	SHRQ  $0x20, BX
+	XORQ  BX, DX
+
+bytesHashed:
+	MOVQ         (CX), CX
+	IMULQ        DX, CX
+	MULXQ        24(AX), BX, BX
+	SHLQ         $0x06, BX
+	ADDQ         (AX), BX
+	PREFETCHT0   (BX)
+	VMOVQ        CX, X0
+	VMOVDQU      constants<>+0(SB), Y1
+	VPBROADCASTQ X0, Y0
+	VPAND        constants<>+32(SB), Y0, Y0
+	VPSHUFB      constants<>+64(SB), Y0, Y2
+	VPSHUFB      constants<>+96(SB), Y0, Y0
+	VPSLLVQ      Y2, Y1, Y2
+	VPSLLVQ      Y0, Y1, Y0
+	MULXQ        32(AX), CX, CX
+	ANDQ         64(AX), CX
+	SHLQ         $0x06, CX
+	ADDQ         56(AX), CX
+	CMPL         4(CX), $0x00
+	JLE          bytesLock
+	MOVB         $0x00, ret+16(FP)
+	VMOVDQU      (BX), Y1
+	VPTEST       Y2, Y1
+	JCC          bytesAbsent
+	VMOVDQU      32(BX), Y1
+	VPTEST       Y0, Y1
+	JCS          bytesDone
+
+bytesAbsent:
+	DECL 4(CX)
+
+bytesLock:
+	MOVL  $0x00000001, AX
+	XCHGL AX, (CX)
+	TESTL AX, AX
+	JZ    bytesLocked
+	MOVL  $0x00000064, 4(CX)
+	VZEROUPPER
+	JMP   decline
+
+bytesLocked:
+	VMOVDQU (BX), Y1
+	VPOR    Y2, Y1, Y3
+	VMOVDQU Y3, (BX)
+	VPANDN  Y2, Y1, Y2
+	VMOVDQU 32(BX), Y1
+	VPOR    Y0, Y1, Y3
+	VMOVDQU Y3, 32(BX)
+	VPANDN  Y0, Y1, Y0
+	VPOR    Y2, Y0, Y2
+	VPTEST  Y2, Y2
+	SETNE   ret+16(FP)
+	MOVL    $0x00000000, (CX)
+
+bytesDone:
+	VZEROUPPER
+	RET
+
+notBytes:
+	JB           decline
+	RORXQ        $0x20, (DX), DX
+	XORQ         40(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	IMULQ        8(CX), DX
+	MOVQ         DX, BX
+	SHRQ         $0x23, BX
+	ADDQ         $0x08, BX
+	XORQ         BX, DX
+	IMULQ        8(CX), DX
+	MOVQ         DX, BX
+	SHRQ         $0x1c, BX
+	XORQ         BX, DX
+	MOVQ         (CX), CX
+	IMULQ        DX, CX
+	MULXQ        24(AX), BX, BX
+	SHLQ         $0x06, BX
+	ADDQ         (AX), BX
+	PREFETCHT0   (BX)
+	VMOVQ        CX, X0
+	VMOVDQU      constants<>+0(SB), Y1
+	VPBROADCASTQ X0, Y0
+	VPAND        constants<>+32(SB), Y0, Y0
+	VPSHUFB      constants<>+64(SB), Y0, Y2
+	VPSHUFB      constants<>+96(SB), Y0, Y0
+	VPSLLVQ      Y2, Y1, Y2
+	VPSLLVQ      Y0, Y1, Y0
+	MULXQ        32(AX), CX, CX
+	ANDQ         64(AX), CX
+	SHLQ         $0x06, CX
+	ADDQ         56(AX), CX
+	CMPL         4(CX), $0x00
+	JLE          integersLock
+	MOVB         $0x00, ret+16(FP)
+	VMOVDQU      (BX), Y1
+	VPTEST       Y2, Y1
+	JCC          integersAbsent
+	VMOVDQU      32(BX), Y1
+	VPTEST       Y0, Y1
+	JCS          integersDone
+
+integersAbsent:
+	DECL 4(CX)
+
+integersLock:
+	MOVL  $0x00000001, AX
+	XCHGL AX, (CX)
+	TESTL AX, AX
+	JZ    integersLocked
+	MOVL  $0x00000064, 4(CX)
+	VZEROUPPER
+	JMP   decline
+
+integersLocked:
+	VMOVDQU (BX), Y1
+	VPOR    Y2, Y1, Y3
+	VMOVDQU Y3, (BX)
+	VPANDN  Y2, Y1, Y2
+	VMOVDQU 32(BX), Y1
+	VPOR    Y0, Y1, Y3
+	VMOVDQU Y3, 32(BX)
+	VPANDN  Y0, Y1, Y0
+	VPOR    Y2, Y0, Y2
+	VPTEST  Y2, Y2
+	SETNE   ret+16(FP)
+	MOVL    $0x00000000, (CX)
+
+integersDone:
+	VZEROUPPER
+	RET
+
+decline:
+	JMP ·addDeclined+0(SB)
 
 // func fetchProbesBMI2(words *uint64, shards uint64, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64)
 // Requires: BMI2, MMX+
@@ -1040,8 +9926,8 @@ set:
 	VPBROADCASTQ 8(CX), Y5
 	VPAND        Y1, Y5, Y5
 	VPSHUFB      Y2, Y5, Y6
-	VPSLLVQ      Y6, Y0, Y6
 	VPSHUFB      Y3, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
 	VPSLLVQ      Y5, Y0, Y5
 	VMOVDQU      (DI), Y7
 	VPANDN       Y6, Y7, Y8
@@ -1128,8 +10014,8 @@ set:
 	VPBROADCASTQ 8(R8), Y5
 	VPAND        Y1, Y5, Y5
 	VPSHUFB      Y2, Y5, Y6
-	VPSLLVQ      Y6, Y0, Y6
 	VPSHUFB      Y3, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
 	VPSLLVQ      Y5, Y0, Y5
 	VMOVDQU      (R10), Y7
 	VPANDN       Y6, Y7, Y8
@@ -1151,637 +10037,5 @@ set:
 	JNZ          key
 	CMPQ         R8, DI
 	JB           due
-	VZEROUPPER
-	RET
-
-DATA tables<>+0(SB)/8, $0x0000000000000000
-DATA tables<>+8(SB)/8, $0x0000000000000001
-DATA tables<>+16(SB)/8, $0x0000000000000002
-DATA tables<>+24(SB)/8, $0x0000000000000003
-DATA tables<>+32(SB)/8, $0x0000000000000004
-DATA tables<>+40(SB)/8, $0x0000000000000005
-DATA tables<>+48(SB)/8, $0x0000000000000006
-DATA tables<>+56(SB)/8, $0x0000000000000007
-DATA tables<>+64(SB)/8, $0x0001020304050607
-DATA tables<>+72(SB)/8, $0x08090a0b0c0d0e0f
-DATA tables<>+80(SB)/8, $0x0001020304050607
-DATA tables<>+88(SB)/8, $0x08090a0b0c0d0e0f
-DATA tables<>+96(SB)/8, $0x0001020304050607
-DATA tables<>+104(SB)/8, $0x08090a0b0c0d0e0f
-DATA tables<>+112(SB)/8, $0x0001020304050607
-DATA tables<>+120(SB)/8, $0x08090a0b0c0d0e0f
-DATA tables<>+128(SB)/8, $0x0000000000000000
-DATA tables<>+136(SB)/8, $0x0000000000000008
-DATA tables<>+144(SB)/8, $0x0000000000000001
-DATA tables<>+152(SB)/8, $0x0000000000000009
-DATA tables<>+160(SB)/8, $0x0000000000000002
-DATA tables<>+168(SB)/8, $0x000000000000000a
-DATA tables<>+176(SB)/8, $0x0000000000000003
-DATA tables<>+184(SB)/8, $0x000000000000000b
-DATA tables<>+192(SB)/8, $0x0000000000000004
-DATA tables<>+200(SB)/8, $0x000000000000000c
-DATA tables<>+208(SB)/8, $0x0000000000000005
-DATA tables<>+216(SB)/8, $0x000000000000000d
-DATA tables<>+224(SB)/8, $0x0000000000000006
-DATA tables<>+232(SB)/8, $0x000000000000000e
-DATA tables<>+240(SB)/8, $0x0000000000000007
-DATA tables<>+248(SB)/8, $0x000000000000000f
-GLOBL tables<>(SB), RODATA|NOPTR, $256
-
-// func testKeysAVX512(params *uint64, keys *byte, stride int, n int, answers *bool) (done int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·testKeysAVX512(SB), $1088-48
-	MOVQ         params+0(FP), AX
-	MOVQ         keys+8(FP), CX
-	MOVQ         stride+16(FP), DX
-	MOVQ         n+24(FP), BX
-	XORQ         SI, SI
-	LEAQ         63(SP), DI
-	ANDQ         $-64, DI
-	MOVQ         answers+32(FP), R8
-	MOVQ         $0x0000000000000001, R9
-	VPBROADCASTQ R9, Z0
-	VPBROADCASTQ 16(AX), Z1
-	VPBROADCASTQ 8(AX), Z2
-	VPBROADCASTQ 24(AX), Z3
-	CMPQ         (AX), $0x01
-	JNE          notBytes
-	VPBROADCASTQ 64(AX), Z4
-	VPBROADCASTQ 72(AX), Z5
-	VPBROADCASTQ 40(AX), Z6
-	VMOVDQU64    tables<>+64(SB), Z7
-	MOVQ         $0x0000000000000009, AX
-	VPBROADCASTQ AX, Z8
-	MOVQ         $0x0000000000000007, AX
-	VPBROADCASTQ AX, Z9
-	MOVQ         $0x00000000ffffffff, AX
-	VPBROADCASTQ AX, Z10
-	VPBROADCASTQ DX, Z11
-	VMOVDQU64    tables<>+0(SB), Z12
-	VPMULUDQ     Z11, Z12, Z11
-	VPSRLQ       $0x03, Z11, Z11
-	MOVQ         $0x0000000000000010, AX
-	VPBROADCASTQ AX, Z12
-	VPTESTMQ     Z12, Z11, K1
-	MOVQ         $0x0000000000000001, AX
-	VPBROADCASTQ AX, Z12
-	VPADDQ       Z11, Z12, Z12
-	MOVQ         $0x0000000000000010, AX
-	VPBROADCASTQ AX, Z17
-	VPTESTMQ     Z17, Z12, K2
-	XORQ         AX, AX
-
-bytes:
-	VMOVDQU64  (CX), Z17
-	VPERMT2Q   64(CX), Z11, Z17
-	VPERMQ     -64(CX)(DX*8), Z11, K1, Z17
-	VMOVDQU64  (CX), Z18
-	VPERMT2Q   64(CX), Z12, Z18
-	VPERMQ     -64(CX)(DX*8), Z12, K2, Z18
-	VPSUBQ     Z8, Z18, Z19
-	VPCMPUQ    $0x06, Z9, Z19, K3
-	KORTESTB   K3, K3
-	JNZ        decline
-	VPXORQ     Z13, Z13, Z13
-	KXNORB     K0, K0, K3
-	VPGATHERQQ (AX)(Z17*1), K3, Z13
-	VPXORQ     Z13, Z4, Z19
-	VPADDQ     Z17, Z18, Z17
-	VPXORQ     Z14, Z14, Z14
-	KXNORB     K0, K0, K3
-	VPGATHERQQ -8(AX)(Z17*1), K3, Z14
-	VPXORQ     Z14, Z5, Z17
-	VPSRLQ     $0x20, Z19, Z20
-	VPSRLQ     $0x20, Z17, Z21
-	VPMULUDQ   Z19, Z17, Z22
-	VPMULUDQ   Z20, Z17, Z23
-	VPSRLQ     $0x20, Z22, Z24
-	VPADDQ     Z23, Z24, Z23
-	VPMULUDQ   Z19, Z21, Z24
-	VPANDQ     Z10, Z23, Z25
-	VPADDQ     Z24, Z25, Z24
-	VPMULUDQ   Z20, Z21, Z20
-	VPSRLQ     $0x20, Z23, Z21
-	VPSRLQ     $0x20, Z24, Z23
-	VPADDQ     Z21, Z23, Z21
-	VPADDQ     Z20, Z21, Z20
-	VPSLLQ     $0x20, Z24, Z21
-	VPANDQ     Z10, Z22, Z22
-	VPORQ      Z21, Z22, Z21
-	VPSHUFB    Z7, Z19, Z19
-	VPADDQ     Z18, Z19, Z18
-	VPXORQ     Z20, Z21, Z19
-	VPADDQ     Z17, Z19, Z17
-	VPADDQ     Z18, Z17, Z17
-	VPSRLQ     $0x25, Z17, Z18
-	VPXORQ     Z17, Z18, Z17
-	VPXORQ     Z15, Z15, Z15
-	VPMULLQ    Z17, Z6, Z15
-	VPSRLQ     $0x20, Z15, Z17
-	VPXORQ     Z15, Z17, Z17
-	VPSRLQ     $0x20, Z17, Z18
-	VPMULUDQ   Z18, Z1, Z18
-	VPMULUDQ   Z17, Z1, Z19
-	VPSRLQ     $0x20, Z19, Z19
-	VPADDQ     Z18, Z19, Z18
-	VPSRLQ     $0x20, Z18, Z18
-	VPSLLQ     $0x06, Z18, Z18
-	VPADDQ     Z18, Z2, Z18
-	MOVQ       SI, R9
-	ANDQ       $0x3f, R9
-	VPXORQ     Z16, Z16, Z16
-	VPMULLQ    Z17, Z3, Z16
-	CMPQ       SI, $0x00000040
-	JB         bytesPark
-	MOVQ       (DI)(R9*8), R10
-	VPMOVZXBQ  512(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -64(R8)(SI*1)
-	MOVQ       8(DI)(R9*8), R10
-	VPMOVZXBQ  520(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -63(R8)(SI*1)
-	MOVQ       16(DI)(R9*8), R10
-	VPMOVZXBQ  528(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -62(R8)(SI*1)
-	MOVQ       24(DI)(R9*8), R10
-	VPMOVZXBQ  536(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -61(R8)(SI*1)
-	MOVQ       32(DI)(R9*8), R10
-	VPMOVZXBQ  544(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -60(R8)(SI*1)
-	MOVQ       40(DI)(R9*8), R10
-	VPMOVZXBQ  552(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -59(R8)(SI*1)
-	MOVQ       48(DI)(R9*8), R10
-	VPMOVZXBQ  560(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -58(R8)(SI*1)
-	MOVQ       56(DI)(R9*8), R10
-	VPMOVZXBQ  568(DI)(R9*8), Z17
-	VPROLVQ    Z17, Z0, Z17
-	VPTESTNMQ  (R10), Z17, K3
-	KORTESTB   K3, K3
-	SETEQ      -57(R8)(SI*1)
-
-bytesPark:
-	VMOVDQA64  Z16, 512(DI)(R9*8)
-	VMOVDQA64  Z18, (DI)(R9*8)
-	MOVQ       (DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       8(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       16(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       24(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       32(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       40(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       48(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       56(DI)(R9*8), R9
-	PREFETCHT1 (R9)
-	LEAQ       (CX)(DX*8), CX
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JB         bytes
-	JMP        decline
-
-notBytes:
-	JB           decline
-	VPBROADCASTQ 56(AX), Z4
-	VPBROADCASTQ 32(AX), Z5
-	MOVQ         $0x0000000000000008, AX
-	VPBROADCASTQ AX, Z6
-
-integers:
-	VPROLQ    $0x20, (CX), Z7
-	VPXORQ    Z7, Z4, Z7
-	VPROLQ    $0x31, Z7, Z11
-	VPROLQ    $0x18, Z7, Z12
-	VPXORQ    Z11, Z12, Z11
-	VPXORQ    Z7, Z11, Z7
-	VPXORQ    Z8, Z8, Z8
-	VPMULLQ   Z7, Z5, Z8
-	VPSRLQ    $0x23, Z8, Z7
-	VPADDQ    Z7, Z6, Z7
-	VPXORQ    Z8, Z7, Z7
-	VPXORQ    Z9, Z9, Z9
-	VPMULLQ   Z7, Z5, Z9
-	VPSRLQ    $0x1c, Z9, Z7
-	VPXORQ    Z9, Z7, Z7
-	VPSRLQ    $0x20, Z7, Z11
-	VPMULUDQ  Z11, Z1, Z11
-	VPMULUDQ  Z7, Z1, Z12
-	VPSRLQ    $0x20, Z12, Z12
-	VPADDQ    Z11, Z12, Z11
-	VPSRLQ    $0x20, Z11, Z11
-	VPSLLQ    $0x06, Z11, Z11
-	VPADDQ    Z11, Z2, Z11
-	MOVQ      SI, AX
-	ANDQ      $0x3f, AX
-	VPXORQ    Z10, Z10, Z10
-	VPMULLQ   Z7, Z3, Z10
-	CMPQ      SI, $0x00000040
-	JB        integersPark
-	MOVQ      (DI)(AX*8), R9
-	VPMOVZXBQ 512(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -64(R8)(SI*1)
-	MOVQ      8(DI)(AX*8), R9
-	VPMOVZXBQ 520(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -63(R8)(SI*1)
-	MOVQ      16(DI)(AX*8), R9
-	VPMOVZXBQ 528(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -62(R8)(SI*1)
-	MOVQ      24(DI)(AX*8), R9
-	VPMOVZXBQ 536(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -61(R8)(SI*1)
-	MOVQ      32(DI)(AX*8), R9
-	VPMOVZXBQ 544(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -60(R8)(SI*1)
-	MOVQ      40(DI)(AX*8), R9
-	VPMOVZXBQ 552(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -59(R8)(SI*1)
-	MOVQ      48(DI)(AX*8), R9
-	VPMOVZXBQ 560(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -58(R8)(SI*1)
-	MOVQ      56(DI)(AX*8), R9
-	VPMOVZXBQ 568(DI)(AX*8), Z7
-	VPROLVQ   Z7, Z0, Z7
-	VPTESTNMQ (R9), Z7, K1
-	KORTESTB  K1, K1
-	SETEQ     -57(R8)(SI*1)
-
-integersPark:
-	VMOVDQA64  Z10, 512(DI)(AX*8)
-	VMOVDQA64  Z11, (DI)(AX*8)
-	MOVQ       (DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       8(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       16(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       24(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       32(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       40(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       48(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       56(DI)(AX*8), AX
-	PREFETCHT1 (AX)
-	LEAQ       (CX)(DX*8), CX
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JB         integers
-
-decline:
-	MOVQ SI, done+40(FP)
-	MOVQ SI, AX
-	SUBQ $0x00000040, AX
-	JAE  drain
-	XORQ AX, AX
-
-drain:
-	CMPQ      AX, SI
-	JAE       drained
-	MOVQ      AX, CX
-	ANDQ      $0x3f, CX
-	MOVQ      (DI)(CX*8), DX
-	VPMOVZXBQ 512(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     (R8)(AX*1)
-	MOVQ      8(DI)(CX*8), DX
-	VPMOVZXBQ 520(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     1(R8)(AX*1)
-	MOVQ      16(DI)(CX*8), DX
-	VPMOVZXBQ 528(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     2(R8)(AX*1)
-	MOVQ      24(DI)(CX*8), DX
-	VPMOVZXBQ 536(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     3(R8)(AX*1)
-	MOVQ      32(DI)(CX*8), DX
-	VPMOVZXBQ 544(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     4(R8)(AX*1)
-	MOVQ      40(DI)(CX*8), DX
-	VPMOVZXBQ 552(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     5(R8)(AX*1)
-	MOVQ      48(DI)(CX*8), DX
-	VPMOVZXBQ 560(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     6(R8)(AX*1)
-	MOVQ      56(DI)(CX*8), DX
-	VPMOVZXBQ 568(DI)(CX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VPTESTNMQ (DX), Z1, K1
-	KORTESTB  K1, K1
-	SETEQ     7(R8)(AX*1)
-	ADDQ      $0x08, AX
-	JMP       drain
-
-drained:
-	VZEROUPPER
-	RET
-
-// func fetchKeysAVX512(params *uint64, keys *byte, stride int, n int, digests *uint64) (done int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·fetchKeysAVX512(SB), $1088-48
-	MOVQ         params+0(FP), AX
-	MOVQ         keys+8(FP), CX
-	MOVQ         stride+16(FP), DX
-	MOVQ         n+24(FP), BX
-	XORQ         SI, SI
-	LEAQ         63(SP), DI
-	ANDQ         $-64, DI
-	MOVQ         digests+32(FP), R8
-	VMOVDQU64    tables<>+128(SB), Z0
-	VMOVDQU64    tables<>+192(SB), Z1
-	VPBROADCASTQ 16(AX), Z2
-	VPBROADCASTQ 8(AX), Z3
-	VPBROADCASTQ 24(AX), Z4
-	CMPQ         (AX), $0x01
-	JNE          notBytes
-	VPBROADCASTQ 64(AX), Z5
-	VPBROADCASTQ 72(AX), Z6
-	VPBROADCASTQ 40(AX), Z7
-	VMOVDQU64    tables<>+64(SB), Z8
-	MOVQ         $0x0000000000000009, AX
-	VPBROADCASTQ AX, Z9
-	MOVQ         $0x0000000000000007, AX
-	VPBROADCASTQ AX, Z10
-	MOVQ         $0x00000000ffffffff, AX
-	VPBROADCASTQ AX, Z11
-	VPBROADCASTQ DX, Z12
-	VMOVDQU64    tables<>+0(SB), Z13
-	VPMULUDQ     Z12, Z13, Z12
-	VPSRLQ       $0x03, Z12, Z12
-	MOVQ         $0x0000000000000010, AX
-	VPBROADCASTQ AX, Z13
-	VPTESTMQ     Z13, Z12, K1
-	MOVQ         $0x0000000000000001, AX
-	VPBROADCASTQ AX, Z13
-	VPADDQ       Z12, Z13, Z13
-	MOVQ         $0x0000000000000010, AX
-	VPBROADCASTQ AX, Z18
-	VPTESTMQ     Z18, Z13, K2
-	XORQ         AX, AX
-
-bytes:
-	VMOVDQU64  (CX), Z18
-	VPERMT2Q   64(CX), Z12, Z18
-	VPERMQ     -64(CX)(DX*8), Z12, K1, Z18
-	VMOVDQU64  (CX), Z19
-	VPERMT2Q   64(CX), Z13, Z19
-	VPERMQ     -64(CX)(DX*8), Z13, K2, Z19
-	VPSUBQ     Z9, Z19, Z20
-	VPCMPUQ    $0x06, Z10, Z20, K3
-	KORTESTB   K3, K3
-	JNZ        decline
-	VPXORQ     Z14, Z14, Z14
-	KXNORB     K0, K0, K3
-	VPGATHERQQ (AX)(Z18*1), K3, Z14
-	VPXORQ     Z14, Z5, Z20
-	VPADDQ     Z18, Z19, Z18
-	VPXORQ     Z15, Z15, Z15
-	KXNORB     K0, K0, K3
-	VPGATHERQQ -8(AX)(Z18*1), K3, Z15
-	VPXORQ     Z15, Z6, Z18
-	VPSRLQ     $0x20, Z20, Z21
-	VPSRLQ     $0x20, Z18, Z22
-	VPMULUDQ   Z20, Z18, Z23
-	VPMULUDQ   Z21, Z18, Z24
-	VPSRLQ     $0x20, Z23, Z25
-	VPADDQ     Z24, Z25, Z24
-	VPMULUDQ   Z20, Z22, Z25
-	VPANDQ     Z11, Z24, Z26
-	VPADDQ     Z25, Z26, Z25
-	VPMULUDQ   Z21, Z22, Z21
-	VPSRLQ     $0x20, Z24, Z22
-	VPSRLQ     $0x20, Z25, Z24
-	VPADDQ     Z22, Z24, Z22
-	VPADDQ     Z21, Z22, Z21
-	VPSLLQ     $0x20, Z25, Z22
-	VPANDQ     Z11, Z23, Z23
-	VPORQ      Z22, Z23, Z22
-	VPSHUFB    Z8, Z20, Z20
-	VPADDQ     Z19, Z20, Z19
-	VPXORQ     Z21, Z22, Z20
-	VPADDQ     Z18, Z20, Z18
-	VPADDQ     Z19, Z18, Z18
-	VPSRLQ     $0x25, Z18, Z19
-	VPXORQ     Z18, Z19, Z18
-	VPXORQ     Z16, Z16, Z16
-	VPMULLQ    Z18, Z7, Z16
-	VPSRLQ     $0x20, Z16, Z18
-	VPXORQ     Z16, Z18, Z18
-	VPSRLQ     $0x20, Z18, Z19
-	VPMULUDQ   Z19, Z2, Z19
-	VPMULUDQ   Z18, Z2, Z20
-	VPSRLQ     $0x20, Z20, Z20
-	VPADDQ     Z19, Z20, Z19
-	VPSRLQ     $0x20, Z19, Z19
-	VPSLLQ     $0x06, Z19, Z19
-	VPADDQ     Z19, Z3, Z19
-	MOVQ       SI, R9
-	ANDQ       $0x3f, R9
-	VPXORQ     Z17, Z17, Z17
-	VPMULLQ    Z18, Z4, Z17
-	VMOVDQA64  Z0, Z20
-	VPERMI2Q   Z17, Z18, Z20
-	VMOVDQU64  Z20, (R8)
-	VMOVDQA64  Z1, Z20
-	VPERMI2Q   Z17, Z18, Z20
-	VMOVDQU64  Z20, 64(R8)
-	ADDQ       $0x00000080, R8
-	CMPQ       SI, $0x00000040
-	JB         bytesEarly
-	MOVQ       (DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       8(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       16(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       24(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       32(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       40(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       48(DI)(R9*8), R10
-	MOVQ       (R10), R10
-	MOVQ       56(DI)(R9*8), R10
-	MOVQ       (R10), R10
-
-bytesEarly:
-	VMOVDQA64  Z19, (DI)(R9*8)
-	MOVQ       (DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       8(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       16(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       24(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       32(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       40(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       48(DI)(R9*8), R10
-	PREFETCHT1 (R10)
-	MOVQ       56(DI)(R9*8), R9
-	PREFETCHT1 (R9)
-	LEAQ       (CX)(DX*8), CX
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JB         bytes
-	JMP        decline
-
-notBytes:
-	JB           decline
-	VPBROADCASTQ 56(AX), Z5
-	VPBROADCASTQ 32(AX), Z6
-	MOVQ         $0x0000000000000008, AX
-	VPBROADCASTQ AX, Z7
-
-integers:
-	VPROLQ    $0x20, (CX), Z8
-	VPXORQ    Z8, Z5, Z8
-	VPROLQ    $0x31, Z8, Z12
-	VPROLQ    $0x18, Z8, Z13
-	VPXORQ    Z12, Z13, Z12
-	VPXORQ    Z8, Z12, Z8
-	VPXORQ    Z9, Z9, Z9
-	VPMULLQ   Z8, Z6, Z9
-	VPSRLQ    $0x23, Z9, Z8
-	VPADDQ    Z8, Z7, Z8
-	VPXORQ    Z9, Z8, Z8
-	VPXORQ    Z10, Z10, Z10
-	VPMULLQ   Z8, Z6, Z10
-	VPSRLQ    $0x1c, Z10, Z8
-	VPXORQ    Z10, Z8, Z8
-	VPSRLQ    $0x20, Z8, Z12
-	VPMULUDQ  Z12, Z2, Z12
-	VPMULUDQ  Z8, Z2, Z13
-	VPSRLQ    $0x20, Z13, Z13
-	VPADDQ    Z12, Z13, Z12
-	VPSRLQ    $0x20, Z12, Z12
-	VPSLLQ    $0x06, Z12, Z12
-	VPADDQ    Z12, Z3, Z12
-	MOVQ      SI, AX
-	ANDQ      $0x3f, AX
-	VPXORQ    Z11, Z11, Z11
-	VPMULLQ   Z8, Z4, Z11
-	VMOVDQA64 Z0, Z13
-	VPERMI2Q  Z11, Z8, Z13
-	VMOVDQU64 Z13, (R8)
-	VMOVDQA64 Z1, Z13
-	VPERMI2Q  Z11, Z8, Z13
-	VMOVDQU64 Z13, 64(R8)
-	ADDQ      $0x00000080, R8
-	CMPQ      SI, $0x00000040
-	JB        integersEarly
-	MOVQ      (DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      8(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      16(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      24(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      32(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      40(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      48(DI)(AX*8), R9
-	MOVQ      (R9), R9
-	MOVQ      56(DI)(AX*8), R9
-	MOVQ      (R9), R9
-
-integersEarly:
-	VMOVDQA64  Z12, (DI)(AX*8)
-	MOVQ       (DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       8(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       16(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       24(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       32(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       40(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       48(DI)(AX*8), R9
-	PREFETCHT1 (R9)
-	MOVQ       56(DI)(AX*8), AX
-	PREFETCHT1 (AX)
-	LEAQ       (CX)(DX*8), CX
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JB         integers
-
-decline:
-	MOVQ SI, done+40(FP)
 	VZEROUPPER
 	RET

@@ -61,31 +61,56 @@ func (h Hasher) Integer(key uint64) Digest {
 	return h.Bytes(text[:])
 }
 
-// The functions below are XXH3-64 for two ranges of length, small enough to inline: a call
-// into the library costs as much as all the rest of a lookup in cache. Tests hold them to it.
+// XXH3's constants. Integers are hashed here, and most keys by the kernels: a call into the
+// library costs as much as all the rest of a lookup in cache. Tests hold both to it.
 const (
 	mixer8  = 0x9fb21c651e98df25
 	mixer16 = 0x165667919e3779f9
 	prime   = 0x9e3779b185ebca87
 )
 
-// secret is the start of XXH3's default secret.
-var secret = [16]uint64{
-	0xbe4ba423396cfeb8, 0x1cad21f72c81017c, 0xdb979083e96dd4de, 0x1f67b3b7a4a44072,
-	0x78e5c0cc4ee679cb, 0x2172ffcc7dd05a82, 0x8e2443f7744608b8, 0x4c263a81e69035e0,
-	0xcb00c391bb52283c, 0xa32e531b8b65d088, 0x4ef90da297486471, 0xd8acdea946ef1938,
-	0x3f349ce33f76faa8, 0x1d4f0bc7c7bbdcf9, 0x3159b4cd4be0518a, 0x647378d9c97e9fc8,
+// defaultSecret is the start of XXH3's.
+const defaultSecret = "\xb8\xfe\x6c\x39\x23\xa4\x4b\xbe\x7c\x01\x81\x2c\xf7\x21\xad\x1c\xde\xd4\x6d\xe9\x83\x90\x97\xdb\x72\x40\xa4\xa4\xb7\xb3\x67\x1f" +
+	"\xcb\x79\xe6\x4e\xcc\xc0\xe5\x78\x82\x5a\xd0\x7d\xcc\xff\x72\x21\xb8\x08\x46\x74\xf7\x43\x24\x8e\xe0\x35\x90\xe6\x81\x3a\x26\x4c" +
+	"\x3c\x28\x52\xbb\x91\xc3\x00\xcb\x88\xd0\x65\x8b\x1b\x53\x2e\xa3\x71\x64\x48\x97\xa2\x0d\xf9\x4e\x38\x19\xef\x46\xa9\xde\xac\xd8" +
+	"\xa8\xfa\x76\x3f\xe3\x9c\x34\x3f\xf9\xdc\xbb\xc7\xc7\x0b\x4f\x1d\x8a\x51\xe0\x4b\xcd\xb4\x59\x31\xc8\x9f\x7e\xc9\xd9\x78\x73\x64" +
+	"\xea\xc5\xac\x83\x34\xd3\xeb\xc3"
+
+func secretAt(offset int) uint64 {
+	return binary.LittleEndian.Uint64([]byte(defaultSecret[offset:][:8]))
 }
 
-func (h Hasher) seededSecret() (seeded [len(secret)]uint64) {
-	for i := 0; i < len(secret); i += 2 {
-		seeded[i], seeded[i+1] = secret[i]+h.Seed, secret[i+1]-h.Seed
+// secret is what the kernels hash with, the seed worked in. gen/xxh3.go has the offsets.
+type secret struct {
+	golden, mixer8, mixer16, prime uint64 // too wide for an instruction
+	seed                           uint64
+
+	flip8    uint64     // for 4 to 8 bytes
+	flip16   [2]uint64  // for 9 to 16
+	start    [16]uint64 // for up to 128
+	middle   [14]uint64 // for those after 128
+	last     [2]uint64  // for the last 16 of over 128
+	lastWide [4]uint64  // and the last 32, in the 128-bit form
+}
+
+func (h Hasher) secret() secret {
+	s := secret{golden: golden, mixer8: mixer8, mixer16: mixer16, prime: prime, seed: h.Seed, flip8: h.flipOf8()}
+	s.flip16 = [2]uint64{(secretAt(24) ^ secretAt(32)) + h.Seed, (secretAt(40) ^ secretAt(48)) - h.Seed}
+	fill := func(words []uint64, offset int, seed uint64) {
+		for i := 0; i < len(words); i += 2 {
+			words[i], words[i+1] = secretAt(offset+8*i)+seed, secretAt(offset+8*i+8)-seed
+		}
 	}
-	return seeded
+	fill(s.start[:], 0, h.Seed)
+	fill(s.middle[:], 3, h.Seed)
+	fill(s.last[:], 119, h.Seed)
+	fill(s.lastWide[:], 103, -h.Seed)
+	return s
 }
 
 func (h Hasher) flipOf8() uint64 {
-	return (secret[1] ^ secret[2]) - (h.Seed ^ uint64(bits.ReverseBytes32(uint32(h.Seed)))<<32)
+	const flip = 0x1cad21f72c81017c ^ 0xdb979083e96dd4de // the secret's second and third words
+	return flip - (h.Seed ^ uint64(bits.ReverseBytes32(uint32(h.Seed)))<<32)
 }
 
 func xxh3Of8(key, flip uint64) uint64 {
@@ -93,20 +118,4 @@ func xxh3Of8(key, flip uint64) uint64 {
 	x = (x ^ bits.RotateLeft64(x, 49) ^ bits.RotateLeft64(x, 24)) * mixer8
 	x = (x ^ (x>>35 + 8)) * mixer8
 	return x ^ x>>28
-}
-
-func (h Hasher) flipsOf9To16() (first, last uint64) {
-	return (secret[3] ^ secret[4]) + h.Seed, (secret[5] ^ secret[6]) - h.Seed
-}
-
-// xxh3Of9To16 takes the key's first and last eight bytes, already flipped.
-func xxh3Of9To16(first, last uint64, length int) uint64 {
-	hi, lo := bits.Mul64(first, last)
-	x := uint64(length) + bits.ReverseBytes64(first) + last + (hi ^ lo)
-	x = (x ^ x>>37) * mixer16
-	return x ^ x>>32
-}
-
-func load64(p unsafe.Pointer, offset int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p, offset))[:])
 }

@@ -4,9 +4,6 @@ import "sync/atomic"
 
 // The portable kernels, which are the specification of the vector ones.
 //
-// A batch kernel takes spots: digests whose Lo, scaled by span, is a block of words, and whose
-// Hi is the pattern. With one probe a key's digest is its spot as it stands.
-//
 // Readers take no lock. A writer holds the shard's lock, so it need not read and write a word
 // in one step; its stores are atomic only so that readers see whole words.
 
@@ -36,16 +33,40 @@ func setPortable(b *lanes, pattern uint64) (changed bool) {
 	return changed
 }
 
-func testManyPortable(words []uint64, span uint64, spots []Digest, found []bool) {
+func testManyPortable(l *layout, spots []Digest, found []bool) {
 	for i, spot := range spots {
-		found[i] = testPortable(blockAt(words, scale(spot.Lo, span)), spot.Hi)
+		found[i] = testPortable(l.block(spot), spot.Hi)
 	}
 }
 
-func setManyPortable(words []uint64, span uint64, spots []Digest, changed []bool) {
+func setManyPortable(l *layout, spots []Digest, changed []bool) {
 	for i, spot := range spots {
-		changed[i] = setPortable(blockAt(words, scale(spot.Lo, span)), spot.Hi)
+		changed[i] = setPortable(l.block(spot), spot.Hi)
 	}
+}
+
+// firstProbe is what is done with the first block of each key, as it is hashed: nothing without a
+// layout, and otherwise a test, or a set if the caller holds every lock.
+type firstProbe struct {
+	layout  *layout
+	set     bool
+	answers []bool
+}
+
+func (p firstProbe) do(digests []Digest, answers []bool) {
+	if p.layout != nil {
+		fetchAndTest(p.layout, digests, answers)
+	}
+	if p.set {
+		setMany(p.layout, digests, answers)
+	}
+}
+
+func hashManyPortable(h Hasher, keys Keys, dst []Digest, work firstProbe) {
+	for i := range keys.count {
+		dst[i] = h.Key(keys, i)
+	}
+	work.do(dst[:keys.count], work.answers)
 }
 
 // fetchProbesPortable gives every probe of digests, with blocks that count from the start of words.
@@ -55,9 +76,9 @@ func fetchProbesPortable(words []uint64, g Geometry, digests []Digest, probes []
 		shard, own := g.Locate(probes[i*g.Probes:][:0], d)
 		for j := range own {
 			own[j].Block += shard * g.ShardBlocks()
-			spots[j].Lo = 2 * own[j].Block
+			spots[j] = spotOf(own[j].Block, 0)
 		}
-		prefetch(words, halves, spots[:len(own)])
+		prefetch(outright(words), spots[:len(own)])
 	}
 }
 

@@ -6,12 +6,12 @@ func test(b *lanes, pattern uint64) bool { return testPortable(b, pattern) }
 
 func set(b *lanes, pattern uint64) bool { return setPortable(b, pattern) }
 
-func testMany(words []uint64, span uint64, spots []Digest, found []bool) {
-	testManyPortable(words, span, spots, found)
-}
+func testMany(l *layout, spots []Digest, found []bool) { testManyPortable(l, spots, found) }
 
-func setMany(words []uint64, span uint64, spots []Digest, changed []bool) {
-	setManyPortable(words, span, spots, changed)
+func setMany(l *layout, spots []Digest, changed []bool) { setManyPortable(l, spots, changed) }
+
+func hashMany(h Hasher, keys Keys, dst []Digest, work firstProbe) {
+	hashManyPortable(h, keys, dst, work)
 }
 
 func fetchProbes(words []uint64, g Geometry, digests []Digest, probes []Probe) {
@@ -26,17 +26,8 @@ func addProbes(words []uint64, g Geometry, digests []Digest, probes []Probe, cha
 	addProbesPortable(words, g, digests, probes, changed)
 }
 
-// Fused has no kernels here, and declines every key.
-var hasFused, hasAVX512, useAVX512 = false, false, false
+var hasAVX2 = false
 
-func probeKey(*uint64, *byte) (hash uint64, answer uint8) { return 0, declined }
+func hasKey(single, key *byte) bool { return hasDeclined(single, key) }
 
-func testKeys(*uint64, *byte, int, int, *bool) (done int) { return 0 }
-
-func fetchKeys(*uint64, *byte, int, int, *uint64) (done int) { return 0 }
-
-func testKeysAVX512(*uint64, *byte, int, int, *bool) (done int) { return 0 }
-
-func fetchKeysAVX512(*uint64, *byte, int, int, *uint64) (done int) { return 0 }
-
-func hashWide(*[16]uint64, uint64, *byte, int, int, *uint64) (done int) { return 0 }
+func addKey(single, key *byte) bool { return addDeclined(single, key) }

@@ -21,67 +21,60 @@ func KeysOf[K any](keys []K, integers bool) Keys {
 // Len is the number of keys.
 func (k Keys) Len() int { return k.count }
 
-func (k Keys) at(i int) unsafe.Pointer { return unsafe.Add(k.first, i*k.stride) }
-
-// Hash fills dst with the digests of the keys from index start on.
-func (h Hasher) Hash(dst []Digest, keys Keys, start int) {
-	if len(dst) == 0 {
-		return
-	}
-	if start < 0 || start+len(dst) > keys.count {
+// Round is the keys from an index on, up to a round of them.
+func (k Keys) Round(start int) Keys {
+	if uint(start) >= uint(k.count) {
 		panic("block: keys out of range")
 	}
-	first := keys.at(start)
-	if keys.integers {
-		h.hashIntegers(dst, first, keys.stride)
-		return
-	}
-	for i := 0; i < len(dst); i++ {
-		key := unsafe.Add(first, i*keys.stride)
-		switch text := *(*string)(key); {
-		case !h.Wide && isShort(text):
-			i += h.hashShort(dst[i:], key, keys.stride) - 1
-		case h.Wide && hasFused && isMedium(text):
-			seeded := h.seededSecret()
-			i += hashWide(&seeded, h.Seed, (*byte)(key), keys.stride, len(dst)-i, &dst[i].Lo) - 1
-		default:
-			dst[i] = h.String(text)
-		}
-	}
+	k.first, k.count = k.at(start), min(Round, k.count-start)
+	return k
 }
 
-func isShort(key string) bool { return uint(len(key)-9) <= 16-9 }
+func (k Keys) at(i int) unsafe.Pointer { return unsafe.Add(k.first, i*k.stride) }
 
-// hashShort hashes keys for as long as they have 9 to 16 bytes, and returns how many did.
-// It makes no call, so its constants stay in registers.
-func (h Hasher) hashShort(dst []Digest, keys unsafe.Pointer, stride int) int {
-	flipFirst, flipLast := h.flipsOf9To16()
-	offset := 0
-	for i := range dst {
-		key := *(*string)(unsafe.Add(keys, offset))
-		if !isShort(key) {
-			return i
-		}
-		text := unsafe.Pointer(unsafe.StringData(key))
-		dst[i] = widen(xxh3Of9To16(load64(text, 0)^flipFirst, load64(text, len(key)-8)^flipLast, len(key)))
-		offset += stride
+// InOrder is the indexes of a round.
+var InOrder = func() (order [Round]uint8) {
+	for i := range order {
+		order[i] = uint8(i)
 	}
-	return len(dst)
+	return order
+}()
+
+// Hashed is a round of keys on its way into a filter.
+type Hashed struct {
+	probed  *Table // if any, whose first probes passed answers for
+	passed  [Round]bool
+	digests [Round]Digest
 }
 
-// isMedium is what the kernel hashWide takes.
-func isMedium(key string) bool { return uint(len(key)-17) <= 128-17 }
-
-func (h Hasher) hashIntegers(dst []Digest, keys unsafe.Pointer, stride int) {
-	if !h.Wide && stride == 8 {
-		flip := h.flipOf8()
-		for i, key := range unsafe.Slice((*uint64)(keys), len(dst)) {
-			dst[i] = widen(xxh3Of8(key, flip))
-		}
-		return
+// Hash gives the digests of a Round of keys. It tests their first probes in a table, unless that is
+// nil, as it goes: hashing and waiting for memory then overlap.
+func (r *Hashed) Hash(h Hasher, keys Keys, probe *Table) []Digest {
+	var l *layout
+	if r.probed = probe; probe != nil {
+		l = &probe.layout
 	}
-	for i := range dst {
-		dst[i] = h.Integer(integerAt(unsafe.Add(keys, i*stride), stride))
+	hashMany(h, keys, r.digests[:], firstProbe{layout: l, answers: r.passed[:]})
+	return r.digests[:keys.count]
+}
+
+// TryAdd adds a Round of keys to a table of one probe as it hashes them. That holds every lock while
+// it waits for memory, so it reports false, and does nothing, if the table has other writers.
+func (r *Hashed) TryAdd(h Hasher, keys Keys, t *Table, added []bool) bool {
+	if h.Wide || t.geometry.Probes != 1 || !t.locks.tryAlone() {
+		return false
+	}
+	hashMany(h, keys, r.digests[:], firstProbe{&t.layout, true, added[:keys.count]})
+	t.locks.unlockAll()
+	return true
+}
+
+// Hash writes the digests of any number of keys.
+func (h Hasher) Hash(dst []Digest, keys Keys) {
+	var unused [Round]bool
+	dst = dst[:keys.count] // the kernels check no bound
+	for start := 0; start < keys.count; start += Round {
+		hashMany(h, keys.Round(start), dst[start:], firstProbe{answers: unused[:]})
 	}
 }
 
@@ -90,6 +83,11 @@ func integerAt(p unsafe.Pointer, size int) uint64 {
 		return uint64(*(*int32)(p))
 	}
 	return *(*uint64)(p)
+}
+
+// Key hashes one of keys.
+func (h Hasher) Key(keys Keys, i int) Digest {
+	return h.HashAt(keys.at(i), uintptr(keys.stride), keys.integers)
 }
 
 // HashAt hashes the key at an address, which is of a type that KeysOf takes and of that size.

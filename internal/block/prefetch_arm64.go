@@ -3,4 +3,4 @@
 package block
 
 //go:noescape
-func prefetch(words []uint64, span uint64, spots []Digest)
+func prefetch(l *layout, spots []Digest)

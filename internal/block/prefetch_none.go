@@ -2,4 +2,4 @@
 
 package block
 
-func prefetch([]uint64, uint64, []Digest) {}
+func prefetch(*layout, []Digest) {}

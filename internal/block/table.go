@@ -1,28 +1,15 @@
 package block
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // Table is one plain filter's bits. It is safe for concurrent use.
 //
 // Readers take no lock: a member's bits never go back to 0. Writers lock the key's shard,
 // which makes setting its bits one step, so that of two racers only one finds a bit to set.
 type Table struct {
+	layout   // of first probes
 	geometry Geometry
-	words    []uint64
-	blocks   uint64
-	locks    []paddedMutex // shard i has lock i mod len(locks), a power of two
-}
-
-// maxLocks weighs single adds from many cores, which want many locks, against a batch,
-// which takes them all: see lockAll.
-const maxLocks = 8
-
-type paddedMutex struct {
-	sync.Mutex
-	_ [Bytes - 8]byte
+	locks    locks
 }
 
 // NewTable allocates an empty table. The error is ErrTooLarge.
@@ -31,24 +18,19 @@ func NewTable(g Geometry) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	locks := 1
-	for locks < maxLocks && uint64(locks) < g.Shards {
-		locks *= 2
-	}
-	return &Table{geometry: g, words: words, blocks: g.Blocks(), locks: make([]paddedMutex, locks)}, nil
+	return &Table{firstProbes(words, g), g, newLocks(g.Shards)}, nil
 }
 
 // Geometry is the table's shape.
 func (t *Table) Geometry() Geometry { return t.geometry }
 
-func (t *Table) lockOf(shard uint64) *paddedMutex { return &t.locks[shard&uint64(len(t.locks)-1)] }
+func (t *Table) lockOf(shard uint64) *lock { return &t.locks[t.locks.indexOf(shard)] }
 
 // Has reports whether all of a key's bits are set.
 func (t *Table) Has(d Digest) bool {
 	g := &t.geometry
 	if g.Probes == 1 {
-		// Scaling by the shards and then by a shard's blocks is scaling by all the blocks.
-		return test(blockAt(t.words, scale(d.Lo, t.blocks)), d.Hi)
+		return test(t.block(d), d.Hi)
 	}
 	shard, at := g.start(d)
 	part := shard * g.ShardBlocks()

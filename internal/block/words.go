@@ -10,7 +10,7 @@ func BitSpot(bit uint64) Digest { return Digest{Lo: 2 * (bit / (Bytes * 8)), Hi:
 
 // PrefetchBits asks for the cache lines of spots that BitSpot made.
 func PrefetchBits(words []uint64, spots []Digest) {
-	if len(words) > cachedBytes/8 {
-		prefetch(words, halves, spots)
+	if !outright(words).Cached() {
+		prefetch(outright(words), spots)
 	}
 }

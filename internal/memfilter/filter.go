@@ -158,22 +158,6 @@ func (f *Filter) Has(d block.Digest) bool {
 	return false
 }
 
-// HasMany sets found[i] to Has(digests[i]).
-func (f *Filter) HasMany(digests []block.Digest, found []bool) {
-	parts := f.live(f.now())
-	if len(parts) == 1 {
-		parts[0].table.HasMany(digests, found)
-		return
-	}
-	var left pending
-	for start := 0; start < len(digests); start += block.Round {
-		round := digests[start:min(start+block.Round, len(digests))]
-		left.fill(round)
-		left.dropFound(parts)
-		left.mark(found[start:][:len(round)], false)
-	}
-}
-
 // Add adds a key and reports whether it was absent.
 func (f *Filter) Add(d block.Digest) (added bool) {
 	switch {
@@ -183,18 +167,6 @@ func (f *Filter) Add(d block.Digest) (added bool) {
 		return f.only().counters.Add(d)
 	}
 	return f.only().table.Add(d)
-}
-
-// AddMany sets added[i] to Add(digests[i]), in order.
-func (f *Filter) AddMany(digests []block.Digest, added []bool) {
-	switch {
-	case f.spec.Staged():
-		f.addManyStaged(digests, added)
-	case f.spec.Counting:
-		f.only().counters.AddMany(digests, added)
-	default:
-		f.only().table.AddMany(digests, added)
-	}
 }
 
 // Counters is the cells of a counting filter, and otherwise nil.

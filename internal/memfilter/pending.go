@@ -16,23 +16,34 @@ type pending struct {
 
 func (s *pending) fill(round []block.Digest) {
 	s.count = copy(s.digests[:], round)
-	for i := range s.count {
-		s.places[i] = uint8(i)
-	}
+	s.places = block.InOrder
 }
 
 // dropFound drops the keys that any of parts has, trying the newest and largest first.
-func (s *pending) dropFound(parts []*part) {
+func (s *pending) dropFound(parts []*part, round *block.Hashed) {
 	for _, p := range slices.Backward(parts) {
-		p.table.HasMany(s.digests[:s.count], s.answers[:])
+		p.table.HasMany(s.digests[:s.count], s.answers[:], round)
 		s.keep(false)
+		round = nil
 	}
 }
 
 // keep drops the keys whose answer is not wanted.
 func (s *pending) keep(wanted bool) {
-	kept := 0
-	for i, answer := range s.answers[:s.count] {
+	answers, kept := s.answers[:s.count], 0
+	if !wanted && block.CountTrue(answers) <= block.Round/16 { // a few false positives
+		for from := 0; from < len(answers); {
+			to := block.NextTrue(answers, from)
+			if kept < from {
+				copy(s.digests[kept:], s.digests[from:to])
+				copy(s.places[kept:], s.places[from:to])
+			}
+			kept, from = kept+to-from, to+1
+		}
+		s.count = kept
+		return
+	}
+	for i, answer := range answers {
 		s.digests[kept], s.places[kept] = s.digests[i], s.places[i]
 		kept += block.One(answer == wanted)
 	}

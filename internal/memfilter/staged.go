@@ -77,11 +77,9 @@ func (f *Filter) tryAdd(d block.Digest, now int64) (added, done bool) {
 	return !slices.ContainsFunc(older, has), true
 }
 
-func (f *Filter) addManyStaged(digests []block.Digest, added []bool) {
-	var left pending
-	now := f.now()
+func (f *Filter) addManyStaged(digests []block.Digest, added []bool, fetched *block.Table, now int64) {
 	for len(digests) > 0 {
-		n := f.tryAddRound(&left, digests[:min(block.Round, len(digests))], added, now)
+		n := f.tryAddRound(digests[:min(block.Round, len(digests))], added, fetched, now)
 		if n == 0 {
 			f.extend(now)
 		}
@@ -90,43 +88,47 @@ func (f *Filter) addManyStaged(digests []block.Digest, added []bool) {
 }
 
 // tryAddRound adds keys until one needs a new stage, and returns how many it got through.
-func (f *Filter) tryAddRound(left *pending, round []block.Digest, added []bool, now int64) int {
+func (f *Filter) tryAddRound(round []block.Digest, added []bool, fetched *block.Table, now int64) int {
 	f.adding.RLock()
 	defer f.adding.RUnlock()
 	older, full, open := f.writable(now)
 	if open == nil {
 		return 0
 	}
-	if len(older)+len(full) == 0 && f.addToOnly(open, round, added[:len(round)]) {
+	if len(older)+len(full) == 0 && f.addToOnly(open, added[:len(round)], func() bool {
+		open.table.AddMany(round, added, fetched)
+		return true
+	}) {
 		return len(round)
 	}
+	var left pending
 	left.fill(round)
-	left.dropFound(full)
+	left.dropFound(full, nil)
 	if f.spec.Grow && open.room.Load() < int64(left.count) {
-		left.dropFound([]*part{open}) // repeats need no room, and must not make it grow
+		left.dropFound([]*part{open}, nil) // repeats need no room, and must not make it grow
 	}
 	done, reserved := len(round), f.reserve(open, left.count)
 	if reserved < left.count {
 		done, left.count = int(left.places[reserved]), reserved
 	}
-	open.table.AddMany(left.digests[:left.count], left.answers[:])
+	open.table.AddMany(left.digests[:left.count], left.answers[:], fetched)
 	left.keep(true)
 	f.release(open, reserved-left.count)
-	left.dropFound(older)
+	left.dropFound(older, nil)
 	left.mark(added[:done], true)
 	return done
 }
 
-// addToOnly is the fast path for a filter of one stage. It reports false if that may be too small.
-func (f *Filter) addToOnly(p *part, round []block.Digest, added []bool) bool {
-	unused := f.reserve(p, len(round))
-	fits := unused == len(round)
-	if fits {
-		p.table.AddMany(round, added)
+// addToOnly is the short way into a filter of one stage. It calls add if that has room for every key,
+// and reports whether they were added.
+func (f *Filter) addToOnly(p *part, added []bool, add func() bool) bool {
+	unused := f.reserve(p, len(added))
+	done := unused == len(added) && add()
+	if done {
 		unused -= block.CountTrue(added)
 	}
 	f.release(p, unused)
-	return fits
+	return done
 }
 
 // reserve takes room for up to n new keys, so that racing adds cannot overfill a stage.

@@ -161,7 +161,7 @@ func (m *mirror) local(keys []string) ([]bool, error) {
 	}
 	answers := make([]bool, len(batch.Digests))
 	if len(copies) == 1 {
-		copies[0].bits.HasMany(batch.Digests, answers)
+		copies[0].bits.HasMany(batch.Digests, answers, nil)
 		return batch.Any(answers), nil
 	}
 	for i, d := range batch.Digests {

@@ -28,6 +28,9 @@ type Speller struct {
 	Integers bool // keys are decimal integers
 }
 
+// Raw reports whether a key is its bytes.
+func (s Speller) Raw() bool { return s.Rule == nil && !s.Integers }
+
 // Batch holds the digests of some keys. A key has one, unless its Rule gives several.
 // The zero value is an empty batch.
 type Batch struct {
@@ -125,10 +128,10 @@ var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add
 // Append adds keys to a batch. At a key that it cannot read it stops, and returns how many
 // came before it and an error that wraps errs.InvalidKey. It also stops at an error of the batch's Room.
 func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err error) {
-	if s.Rule == nil && !s.Integers {
+	if s.Raw() {
 		start := len(b.Digests)
 		b.Digests = slices.Grow(b.Digests, len(keys))[:start+len(keys)]
-		s.Hasher.Hash(b.Digests[start:], block.KeysOf(keys, false), 0)
+		s.Hasher.Hash(b.Digests[start:], block.KeysOf(keys, false))
 		return len(keys), nil
 	}
 	for i, key := range keys {

@@ -10,7 +10,7 @@ import (
 
 const locating = "words *uint64, shards, partBlocks uint64, probes int, digests *uint64, n int, spots *uint64"
 
-// fetchProbes locates every probe of some digests, and fetches the blocks as fetchKeys does.
+// fetchProbes locates every probe of some digests, and fetches the blocks as hashKeys does.
 func fetchProbes() {
 	asm.TEXT("fetchProbesBMI2", asm.NOSPLIT, "func("+locating+")")
 	asm.Pragma("noescape")

@@ -8,101 +8,86 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// hashWide writes XXH3-128 of keys for as long as they have 17 to 128 bytes, as most URLs do.
-func hashWide() {
-	asm.TEXT("hashWide", asm.NOSPLIT, "func(secret *[16]uint64, seed uint64, keys *byte, stride, n int, digests *uint64) (done int)")
-	asm.Pragma("noescape")
-	secret, key, digests, done := load("secret"), load("keys"), load("digests"), asm.GP64()
-	asm.XORQ(done, done)
+// XXH3's constants that only its 128-bit form has.
+const (
+	prime2 = 0xc2b2ae3d27d4eb4f
+	prime4 = 0x85ebca77c2b2ae63
+)
 
-	asm.Label("key")
+// hashWide is XXH3-128 of 17 to 240 bytes, as most URLs have.
+func hashWide(h hasher, key reg.Register, follow func(hi reg.Register)) {
 	text, length, lo, hi := asm.GP64(), asm.GP64(), asm.GP64(), asm.GP64()
-	asm.MOVQ(op.Mem{Base: key}, text)
-	asm.MOVQ(op.Mem{Base: key, Disp: 8}, length)
+	asm.MOVQ(word(key, 0), text)
+	asm.MOVQ(word(key, 1), length)
 	asm.LEAQ(op.Mem{Base: length, Disp: -17}, lo)
-	asm.CMPQ(lo, op.Imm(128-17))
-	asm.JA(op.LabelRef("decline"))
-	asm.MOVQ(op.U64(prime1), lo)
+	asm.CMPQ(lo, op.U32(240-17))
+	asm.JA(h.decline)
+	asm.MOVQ(h.at(secretPrime), lo)
 	asm.IMULQ(length, lo)
 	asm.XORQ(hi, hi)
 
 	// mix adds 16 bytes to one half, and returns their sum, by which the other half is flipped.
-	mix := func(half reg.Register, at op.Mem, word int) reg.Register {
+	mix := func(half reg.Register, at op.Mem, secret int) reg.Register {
 		second, sum := asm.GP64(), asm.GP64()
 		asm.MOVQ(at, reg.RDX)
 		asm.MOVQ(at.Offset(8), second)
 		asm.LEAQ(op.Mem{Base: reg.RDX, Index: second, Scale: 1}, sum)
-		asm.XORQ(op.Mem{Base: secret, Disp: 8 * word}, reg.RDX)
-		asm.XORQ(op.Mem{Base: secret, Disp: 8*word + 8}, second)
+		asm.XORQ(h.at(secret), reg.RDX)
+		asm.XORQ(h.at(secret+1), second)
 		asm.MULXQ(second, reg.RDX, second)
 		asm.XORQ(reg.RDX, second)
 		asm.ADDQ(second, half)
 		return sum
 	}
-	pairLabel := func(pair int) string { return fmt.Sprint("pair", pair) }
-	// URLs fall on either side of 64 bytes like a coin toss. So the third pair is mixed into
-	// every key that is long enough to read it from, and then undone for those of up to 64.
-	for pair, longest := range []uint64{32, 47, 96} {
-		asm.CMPQ(length, op.Imm(longest))
-		asm.JBE(op.LabelRef(pairLabel(pair)))
+	mixPair := func(front, back op.Mem, secret int) {
+		frontSum := mix(lo, front, secret)
+		asm.XORQ(mix(hi, back, secret+2), lo)
+		asm.XORQ(frontSum, hi)
 	}
+	fromStart := func(offset int) op.Mem { return op.Mem{Base: text, Disp: offset} }
+	fromEnd := func(offset int) op.Mem { return op.Mem{Base: text, Index: length, Scale: 1, Disp: -offset} }
+	for pair := range 4 {
+		asm.CMPQ(length, op.U32(uint32(32*(pair+1))))
+		asm.JBE(h.ref(fmt.Sprint("Pair", pair)))
+	}
+
+	for pair := range 4 {
+		mixPair(fromStart(32*pair), fromStart(32*pair+16), secretStart+4*pair)
+	}
+	for _, half := range []reg.Register{lo, hi} {
+		h.avalanche(half)
+		asm.MOVQ(reg.RDX, half)
+	}
+	for pair := range 3 {
+		asm.CMPQ(length, op.U32(uint32(160+32*pair)))
+		asm.JB(h.ref("Last"))
+		mixPair(fromStart(128+32*pair), fromStart(144+32*pair), secretMiddle+4*pair)
+	}
+	asm.Label(h.label("Last"))
+	mixPair(fromEnd(16), fromEnd(32), secretLastWide)
+	asm.JMP(h.ref("Mixed"))
+
 	for pair := 3; pair >= 0; pair-- { // 16 bytes from each end, moving outwards
-		if pair < 3 {
-			asm.Label(pairLabel(pair))
-		}
-		loBefore, hiBefore := asm.GP64(), asm.GP64()
-		if pair == 2 {
-			asm.MOVQ(lo, loBefore)
-			asm.MOVQ(hi, hiBefore)
-		}
-		front := mix(lo, op.Mem{Base: text, Disp: 16 * pair}, 4*pair)
-		back := mix(hi, op.Mem{Base: text, Index: length, Scale: 1, Disp: -16 * (pair + 1)}, 4*pair+2)
-		asm.XORQ(back, lo)
-		asm.XORQ(front, hi)
-		if pair == 2 {
-			asm.CMPQ(length, op.Imm(64))
-			asm.CMOVQLS(loBefore, lo)
-			asm.CMOVQLS(hiBefore, hi)
-		}
+		asm.Label(h.label(fmt.Sprint("Pair", pair)))
+		mixPair(fromStart(16*pair), fromEnd(16*(pair+1)), secretStart+4*pair)
 	}
+	asm.Label(h.label("Mixed"))
 
-	scratch := asm.GP64()
-	multiply := func(r reg.Register, by uint64) {
-		asm.MOVQ(op.U64(by), scratch)
-		asm.IMULQ(scratch, r)
+	both, scratch := asm.GP64(), asm.GP64()
+	asm.LEAQ(op.Mem{Base: lo, Index: hi, Scale: 1}, both)
+	asm.SUBQ(h.at(secretSeed), length)
+	asm.IMULQ(h.at(secretPrime), lo)
+	for _, term := range []struct {
+		value reg.Register
+		by    uint64
+	}{{hi, prime4}, {length, prime2}} {
+		asm.MOVQ(op.U64(term.by), scratch)
+		asm.IMULQ(term.value, scratch)
+		asm.ADDQ(scratch, lo)
 	}
-	avalanche := func() {
-		xorShift(37, nil)
-		multiply(reg.RDX, mixer16)
-		xorShift(32, nil)
-	}
-	asm.LEAQ(op.Mem{Base: lo, Index: hi, Scale: 1}, reg.RDX)
-	avalanche()
-	asm.MOVQ(reg.RDX, op.Mem{Base: digests})
-	asm.SUBQ(op.NewParamAddr("seed", 8), length)
-	multiply(lo, prime1)
-	multiply(hi, prime4)
-	multiply(length, prime2)
-	asm.LEAQ(op.Mem{Base: lo, Index: hi, Scale: 1}, reg.RDX)
-	asm.ADDQ(length, reg.RDX)
-	avalanche()
-	asm.NEGQ(reg.RDX)
-	asm.MOVQ(reg.RDX, op.Mem{Base: digests, Disp: 8})
-
-	asm.ADDQ(op.Imm(16), digests)
-	asm.ADDQ(op.NewParamAddr("stride", 24), key)
-	asm.INCQ(done)
-	asm.CMPQ(done, op.NewParamAddr("n", 32))
-	asm.JB(op.LabelRef("key"))
-	asm.Label("decline")
-	asm.Store(done, asm.Return("done"))
-	asm.RET()
+	h.avalanche(lo)
+	asm.MOVQ(reg.RDX, hi)
+	asm.NEGQ(hi)
+	h.avalanche(both)
+	follow(hi)
 }
-
-// XXH3's constants.
-const (
-	prime1  = 0x9e3779b185ebca87
-	prime2  = 0xc2b2ae3d27d4eb4f
-	prime4  = 0x85ebca77c2b2ae63
-	mixer16 = 0x165667919e3779f9
-)
