@@ -28,12 +28,15 @@ func (r *rebuild) switchOver(ctx context.Context) error {
 	for range maxTries {
 		// Catch up while adds go on, until what is left takes a moment or stops shrinking.
 		const few, rounds = 256, 8
-		for round := range rounds {
-			if n, err := r.catchUp(ctx); err != nil {
+		for round, last := 0, 0; round < rounds; round++ {
+			n, err := r.catchUp(ctx)
+			if err != nil {
 				return err
-			} else if n <= few && round > 0 { // the first round's upload takes time
+			}
+			if round > 0 && n <= few || round > 1 && n >= last { // the first round's upload takes time
 				break
 			}
+			last = n
 		}
 		histories, err := r.verify(ctx)
 		if err != nil {
