@@ -179,7 +179,7 @@ func (b *followBench) repeat(goroutines int, work func() error) (calls, seconds 
 }
 
 // prepared gives a statement on connections of its own, which done closes.
-func (b *followBench) prepared(query string, connections int) (_ *sql.Stmt, done func() error, _ error) {
+func (b *followBench) prepared(query string, connections int) (_ *sql.Stmt, done func(), _ error) {
 	db, err := sql.Open(b.place.Driver, b.place.DSN)
 	if err != nil {
 		return nil, nil, err
@@ -187,7 +187,7 @@ func (b *followBench) prepared(query string, connections int) (_ *sql.Stmt, done
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	statement, err := db.PrepareContext(b.ctx, query)
-	return statement, db.Close, err
+	return statement, func() { _ = db.Close() }, err
 }
 
 const insertUser = "INSERT INTO users (name) VALUES ('a new user')"

@@ -128,7 +128,8 @@ func (d *database) until(undo string) { d.t.Cleanup(func() { d.exec(undo) }) }
 // row gives the first row of a query, or nil.
 func (d *database) row(query string) []string {
 	d.t.Helper()
-	rows := must(d.conn.QueryContext(context.Background(), query))
+	rows, err := d.conn.QueryContext(context.Background(), query)
+	check(d.t, err)
 	defer func() { _ = rows.Close() }()
 	if !rows.Next() {
 		check(d.t, rows.Err())

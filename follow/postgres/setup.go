@@ -100,11 +100,12 @@ func findColumn(ctx context.Context, conn *pgx.Conn, s source) (t table, err err
 		return t, err
 	}
 	base, _, _ := strings.Cut(kind[strings.LastIndex(kind, ".")+1:], "(")
+	whole := base == "numeric" && strings.HasSuffix(kind, ",0)")
 	t.padded = base == "character" || base == "bpchar"
 	switch {
 	case generated:
 		return t, errors.New("the log leaves a generated column out; follow the column that it is made from, with a scheme that spells it so")
-	case strings.HasSuffix(kind, "[]") || !slices.Contains(keyTypes, base) && !(base == "numeric" && strings.HasSuffix(kind, ",0)")):
+	case strings.HasSuffix(kind, "[]") || !slices.Contains(keyTypes, base) && !whole:
 		return t, fmt.Errorf("a value of type %s has no one spelling; follow an integer, numeric(N,0), text, uuid or inet column", kind)
 	case !granted:
 		return t, fmt.Errorf("the user may not read the keys; run GRANT SELECT (%s) ON %s TO %s", t.column, t.name, user(conn))
@@ -154,7 +155,7 @@ func checkFamily(ctx context.Context, conn *pgx.Conn, t table) error {
 			return fmt.Errorf("%s is partitioned with no primary key, %s; run ALTER TABLE %[1]s ADD PRIMARY KEY (…)", t.name, harm)
 		case t.partitioned && r.Identity != "d" && r.Identity != "f":
 			return fmt.Errorf("%s has another replica identity than its primary key; run ALTER TABLE %[1]s REPLICA IDENTITY FULL", r.Name)
-		case r.Identity != "f" && !(r.Identity == "d" && r.PrimaryKey) && !(r.Identity == "i" && r.IdentityIndex):
+		case r.Identity == "n", r.Identity == "d" && !r.PrimaryKey, r.Identity == "i" && !r.IdentityIndex:
 			return fmt.Errorf("%s has no replica identity, %s; run ALTER TABLE %[1]s REPLICA IDENTITY FULL", r.Name, harm)
 		case r.IdentityIsGenerated:
 			return fmt.Errorf("%s has a generated column in its replica identity, %s; "+

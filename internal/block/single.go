@@ -59,13 +59,13 @@ func (s *Single) Digest(key unsafe.Pointer) Digest {
 	return s.hasher.HashAt(key, s.keySize, s.integers)
 }
 
-func hasDeclined(single, key *byte) bool {
+func hasDeclined(single, key *byte) bool { //nolint:unused // the kernel jumps here
 	s := (*Single)(unsafe.Pointer(single))
 	d := s.Digest(unsafe.Pointer(key))
 	return s.filter.Has(d)
 }
 
-func addDeclined(single, key *byte) bool {
+func addDeclined(single, key *byte) bool { //nolint:unused // the kernel jumps here
 	s := (*Single)(unsafe.Pointer(single))
 	d := s.Digest(unsafe.Pointer(key))
 	return s.filter.Add(d)

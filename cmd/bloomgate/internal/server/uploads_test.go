@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // stalledUpload has sent the first part of a list, and seen the server take it.
@@ -17,7 +18,7 @@ func (s *running) stalledUpload(line, first string, rest int) *wire {
 
 func TestSlowUploadsHoldUpNobody(t *testing.T) {
 	t.Parallel()
-	s := start(t)
+	s := start(t, func(o *Options) { o.SlowTimeout = 5 * time.Minute }) // the uploads outlast the test on a busy machine
 	s.expect("POST /v1/filters", `{"name": "f"}`, 201)
 	var slow []*wire
 	for i := range 20 {
