@@ -1,5 +1,5 @@
-// Package normalize gives a phone number, URL, IP address, domain, mail address, id or name one
-// spelling, so that a filter finds it however it is written.
+// Package normalize gives a phone number, URL, IP address, domain, mail address, id, digest or name
+// one spelling, so that a filter finds it however it is written.
 //
 // Put one of the schemes in [bloomgate.Config.Scheme]. The filter stores it, with its version
 // and options, and every program that imports this package then applies the same rule without
@@ -23,6 +23,8 @@ const (
 	Text = "text"
 	// ID reads integers (42, 042, 42.0) and UUIDs, and refuses a number that has lost digits.
 	ID = "id"
+	// Hex reads digests and fingerprints in hexadecimal, in either letter case.
+	Hex = "hex"
 	// URL is the WHATWG form without its fragment, and with one spelling for each escape.
 	URL = "url"
 	// URLWithoutTracking is URL without parameters such as utm_source and gclid.

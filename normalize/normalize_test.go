@@ -41,6 +41,13 @@ var spellings = map[string]map[string][]string{
 		"123e4567-e89b-12d3-a456-426614174000": {"123E4567-E89B-12D3-A456-426614174000", "123e4567e89b12d3a456426614174000",
 			"{123e4567-e89b-12d3-a456-426614174000}", "URN:UUID:123e4567-e89b-12d3-a456-426614174000"},
 	},
+	normalize.Hex: {
+		"5bbf5a52328e7439ae6e719dfe712200": {"5BBF5A52328E7439AE6E719DFE712200", "0x5bbf5a52328e7439AE6E719DFE712200", `\x5bbf5a52328e7439ae6e719dfe712200`,
+			"MD5:5b:bf:5a:52:32:8e:74:39:ae:6e:71:9d:fe:71:22:00", "\ufeff5bbf5a52328e7439ae6e719dfe712200\r", `="5bbf5a52328e7439ae6e719dfe712200"`},
+		"00c0ffee":                            {"00-C0-FF-EE", "00 c0 ff ee", "sha256:00C0FFEE", "００Ｃ０ＦＦＥＥ", "'00c0ffee"},
+		"c0ffee":                              nil,
+		"2710c13cf0cf720e0b04ac48a2a7508f0ab": {"2710C13CF0CF720E0B04AC48A2A7508F0AB"}, // what follows a prefix of five
+	},
 	normalize.URL: {
 		"https://example.com/": {"HTTPS://Example.COM", "https://example.com:443/#top", " https://example.com/a/.. ", "\ufeffhttps://example.com",
 			"https://ｅxample.com", `https:\\example.com\`},
@@ -166,6 +173,10 @@ func TestRefusals(t *testing.T) {
 			"fraction":     {"42.5", "1.000"},
 			"nor a UUID":   {"abc", "0x2a", "4 2", "1,234", "#N/A", "-", "123e4567-e89b-12d3-a456-42661417400g"},
 			"longer than ": {long}, "empty": {""},
+		},
+		normalize.Hex: {
+			"cannot hold":  {"AFE5A962710C13CF0CF720E0B04AC48A2A7508F0:12", "5bbf5a52328e7439ae6e719dfe712200  a.jpg", "hash", "1.38E+10", "ab:12", "00:c0-ff:ee"},
+			"leading zero": {"bbf5a52328e7439ae6e719dfe712200"}, "no digits": {"0x"}, "longer than": {long}, "empty": {""},
 		},
 		normalize.URL: {
 			"such as https://": {"example.com/a", "/a", "//example.com", "example.com:8080/a", "localhost:80", "#N/A", ""},

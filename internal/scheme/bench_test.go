@@ -29,6 +29,7 @@ var clean = []struct {
 	{"ipv4 range", "ip", []string{"198.51.%d.0/24", "198.%d.0.0/23", "10.%d.0.0/16"}},
 	{"ipv6", "ip", []string{"2001:db8:85a3::8a2e:370:%d"}},
 	{"id", "id", []string{"1234567%04d", "123E4567-e89b-12d3-a456-42661417%04d"}},
+	{"hex", "hex", []string{"AFE5A962710C13CF0CF720E0B04AC48A2A75%04d"}},
 	{"text", "text", []string{"Some Name %d", "张伟%d"}},
 }
 

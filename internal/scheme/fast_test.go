@@ -61,6 +61,7 @@ var (
 		"text": {some(7, "a", "Z", "1", " ", " ", "~", "!", "\t", "中", "文", "鿿", "ｱ", "ﾞ", "é", "\u0301", "ß", "İ", "Σ", "™", "\u200b", "¨", "ᄀ", "ᅡ", "Ꭰ", "\u0345")},
 		"id": {one("", "", "", "-", "+", "{", "urn:uuid:", "'", " "), some(4, "0", "42", "00000000", "12345678", "ABCDEF01", "123e4567-E89B-12d3-a456-426614174000", "0000000000000000"),
 			one("", "", "", ".0", ".5", "E+2", "}")},
+		"hex": {one("", "", "", "0x", "sha1:"), some(9, "0", "9a", "F", "Af09", "0123456789abcdef", "ABCDEF01"), one("", "", "", ":12", ":00:ff:ee")},
 		"url": {one("http://", "https://", "https://", "https://", "https://", "HTTP://", "http:/", "ftp://", "data:", "https://u:p@"), hostPart,
 			one("", "", "", "", ":80", ":443", ":8080", ":", ":080", ":65536"), one("/", "/", ""),
 			some(8, "/", "/", "a", "B", ".", "..", "%2e", "%7e", "%2f", "%41", "%34", "%", "%c3%a9", "é", "\ufffd", "?", "?", "&", "=", "utm_x", "#", "'", "^", "|", " ", `\`)},
@@ -109,6 +110,19 @@ func TestFastText(t *testing.T) {
 		keys = append(keys, string(r))
 	}
 	agree(t, keys, appendPlainText, text(appendAnyText))
+}
+
+func TestFastHex(t *testing.T) {
+	const digits = "0123456789abcdefABCDEF"
+	for at := range len(digits) {
+		for c := range 256 {
+			key := digits[:at] + string([]byte{byte(c)}) + digits[at+1:]
+			got, ok := appendPlainHex(nil, key)
+			if ok != strings.ContainsRune(digits, rune(c)) || ok && string(got) != strings.ToLower(key) {
+				t.Errorf("%q: got %q, %v", key, got, ok)
+			}
+		}
+	}
 }
 
 func TestFastURL(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var everyScheme = []string{"text", "id", "url", "url drop-tracking", "phone", "phone region=CN", "phone region=US", "phone region=AR",
+var everyScheme = []string{"text", "id", "hex", "url", "url drop-tracking", "phone", "phone region=CN", "phone region=US", "phone region=AR",
 	"ip", "domain", "domain subdomains", "email", "email subdomains"}
 
 func grammarOf(scheme string) grammar { return grammars[strings.Fields(scheme)[0]] }

@@ -30,11 +30,22 @@ var table = []row{
 	{"raw", 1, nil, plain(func(dst []byte, key string) ([]byte, error) { return append(dst, key...), nil })},
 	{"text", 1, nil, plain(appendText)},
 	{"id", 1, nil, plain(appendID)},
+	{"hex", 1, nil, plain(appendHex)},
 	{"url", 1, []string{"drop-tracking"}, newURLRule},
 	{"phone", 1, []string{"region="}, newPhoneRule},
 	{"ip", 1, nil, newIPRule},
 	{"domain", 1, []string{"subdomains"}, newDomainRule},
 	{"email", 1, []string{"subdomains"}, newEmailRule},
+}
+
+// An Option is one that some row takes, as a flag's help shows it.
+type Option struct{ Name, Type, Usage string }
+
+// Options lists those that users give, in the order of help.
+var Options = []Option{
+	{"region", "string", "the `country` of numbers without a country code, such as CN"},
+	{"subdomains", "bool", "a domain covers its subdomains"},
+	{"drop-tracking", "bool", "ignore parameters such as utm_source"},
 }
 
 func plain(spelling func([]byte, string) ([]byte, error)) func(options) (Rule, error) {

@@ -20,22 +20,23 @@ const DefaultRate = 0.01
 
 // Recipe is the settings that a filter is to be made with. Those left out are nil.
 type Recipe struct {
-	Capacity     *uint64
-	Rate         *float64
-	Grow         *bool
-	Window       *time.Duration
-	Counting     *bool
-	Seed         *uint64
-	Scheme       *string
-	Region       *string
-	Subdomains   *bool
-	DropTracking *bool
+	Capacity *uint64
+	Rate     *float64
+	Grow     *bool
+	Window   *time.Duration
+	Counting *bool
+	Seed     *uint64
+	Scheme   *string
 
 	// DefaultRate applies when neither Rate nor an old filter gives one.
 	DefaultRate float64
 
-	given url.Values // as they were written, for another server to read
+	options []schemeOption
+	given   url.Values // as they were written, for another server to read
 }
+
+// A schemeOption replaces the option called name by word, such as "region=CN", or by nothing.
+type schemeOption struct{ name, word string }
 
 // A Setting is one thing that a Recipe can be given: a flag, and a parameter of the HTTP API.
 type Setting struct {
@@ -44,7 +45,7 @@ type Setting struct {
 }
 
 // RecipeSettings lists them, in the order of help.
-var RecipeSettings = []Setting{
+var RecipeSettings = append([]Setting{
 	{"capacity", "count", "distinct keys expected, such as 10M",
 		func(r *Recipe, text string) error { return (*units.Count)(give(&r.Capacity)).Set(text) }},
 	{"rate", "rate", "false-positive rate, such as 0.1% or 1e-6",
@@ -58,15 +59,26 @@ var RecipeSettings = []Setting{
 	{"seed", "uint64", "key the hash with this `number`; a secret one stops crafted false positives", setSeed},
 	{"scheme", "string", "spell keys as this `kind`: " + strings.Join(scheme.Names(), ", "),
 		func(r *Recipe, text string) error { r.Scheme = &text; return nil }},
-	{"region", "string", taking("region") + "the `country` of numbers without a country code, such as CN",
-		func(r *Recipe, text string) error { r.Region = &text; return nil }},
-	{"subdomains", "bool", taking("subdomains") + "a domain covers its subdomains",
-		func(r *Recipe, text string) error { return setBool(&r.Subdomains, text) }},
-	{"drop-tracking", "bool", taking("drop-tracking") + "ignore parameters such as utm_source",
-		func(r *Recipe, text string) error { return setBool(&r.DropTracking, text) }},
-}
+}, schemeSettings()...)
 
-func taking(option string) string { return strings.Join(scheme.Taking(option), ", ") + ": " }
+func schemeSettings() (settings []Setting) {
+	for _, o := range scheme.Options {
+		usage := strings.Join(scheme.Taking(o.Name), ", ") + ": " + o.Usage
+		settings = append(settings, Setting{o.Name, o.Type, usage, func(r *Recipe, text string) (err error) {
+			word, on := o.Name+"="+strings.TrimSpace(text), strings.TrimSpace(text) != ""
+			if o.Type == "bool" {
+				word = o.Name
+				on, err = strconv.ParseBool(text)
+			}
+			if !on {
+				word = ""
+			}
+			r.options = append(r.options, schemeOption{o.Name, word})
+			return err
+		}})
+	}
+	return settings
+}
 
 // Parameter is the setting's name in the HTTP API.
 func (s Setting) Parameter() string { return strings.ReplaceAll(s.Name, "-", "_") }
@@ -141,20 +153,9 @@ func (r Recipe) scheme(kept string) string {
 			words = given
 		}
 	}
-	option := func(name, value string, on bool) {
-		words = slices.DeleteFunc(words, func(word string) bool { return word == name || strings.HasPrefix(word, name+"=") })
-		if on {
-			words = append(words, name+value)
-		}
-	}
-	if r.Region != nil {
-		option("region", "="+strings.TrimSpace(*r.Region), strings.TrimSpace(*r.Region) != "")
-	}
-	if r.Subdomains != nil {
-		option("subdomains", "", *r.Subdomains)
-	}
-	if r.DropTracking != nil {
-		option("drop-tracking", "", *r.DropTracking)
+	for _, o := range r.options {
+		words = slices.DeleteFunc(words, func(word string) bool { return word == o.name || strings.HasPrefix(word, o.name+"=") })
+		words = append(words, strings.Fields(o.word)...)
 	}
 	return strings.Join(words, " ")
 }

@@ -300,7 +300,7 @@ components:
     window: {name: window, in: query, schema: {type: string}, description: "Forget a key this long after its latest add, such as 7d."}
     counting: {name: counting, in: query, schema: {type: boolean}, description: "Let keys be removed."}
     seed: {name: seed, in: query, schema: {type: string}, description: "Keys the hash, with a number of up to 64 bits."}
-    scheme: {name: scheme, in: query, schema: {type: string}, description: "How keys are spelled, one of raw, text, id, url, phone, ip, domain and email."}
+    scheme: {name: scheme, in: query, schema: {type: string}, description: "How keys are spelled, one of raw, text, id, hex, url, phone, ip, domain and email."}
     region: {name: region, in: query, schema: {type: string}, description: "For phone, the country of numbers without a country code, such as CN."}
     subdomains: {name: subdomains, in: query, schema: {type: boolean}, description: "For domain and email, a domain covers its subdomains."}
     drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source."}
@@ -378,7 +378,7 @@ components:
         window: {type: string, description: "Forget a key this long after its latest add, such as 7d."}
         counting: {type: boolean, description: "Let keys be removed."}
         seed: {oneOf: [{type: number}, {type: string}], description: "Keys the hash, with a number of up to 64 bits."}
-        scheme: {type: string, description: "How keys are spelled, one of raw, text, id, url, phone, ip, domain and email."}
+        scheme: {type: string, description: "How keys are spelled, one of raw, text, id, hex, url, phone, ip, domain and email."}
         region: {type: string, description: "For phone, the country of numbers without a country code, such as CN."}
         subdomains: {type: boolean, description: "For domain and email, a domain covers its subdomains."}
         drop_tracking: {type: boolean, description: "For url, ignore parameters such as utm_source."}
