@@ -20,10 +20,15 @@ const partialMark = ".partial-"
 // Write replaces the file at path with content, and returns once that is on disk.
 // An existing file keeps who may use it, and a symbolic link its target.
 func Write(path string, content io.WriterTo) error {
-	if err := replace(Resolve(path), content); err != nil {
-		return fmt.Errorf("saving %s: %w", path, err)
+	file, err := Create(path)
+	if err != nil {
+		return err
 	}
-	return nil
+	defer file.Discard()
+	if _, err := content.WriteTo(file.File); err != nil {
+		return file.failed(err)
+	}
+	return file.Commit()
 }
 
 // Resolve is the file that Write would replace: path, with symbolic links followed.
@@ -34,41 +39,58 @@ func Resolve(path string) string {
 	return path
 }
 
-func replace(path string, content io.WriterTo) error {
-	old, err := os.Stat(path)
+// File is new content that takes its place only at Commit. It is Write in steps.
+type File struct {
+	*os.File
+	path, target string
+}
+
+// Create starts a replacement for the file at path. The caller must Discard it in the end.
+func Create(path string) (*File, error) {
+	f := &File{path: path, target: Resolve(path)}
+	old, err := os.Stat(f.target)
 	if err == nil && !old.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
+		return nil, f.failed(errors.New("it is not a regular file"))
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, f.failed(err)
 	}
-	partial := filepath.Join(filepath.Dir(path), partialPrefix(path)+rand.Text()[:10])
+	partial := filepath.Join(filepath.Dir(f.target), partialPrefix(f.target)+rand.Text()[:10])
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = 0o600 // nobody may open it before it has the old one's permissions
 	}
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
+	if f.File, err = os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
+		return nil, f.failed(err)
 	}
-	if err = errors.Join(fill(file, path, old, content), file.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(partial))
-	}
-	return SyncDir(filepath.Dir(path))
-}
-
-func fill(file *os.File, path string, old fs.FileInfo, content io.WriterTo) error {
 	if old != nil {
-		if err := errors.Join(keepACL(file, path), file.Chmod(old.Mode().Perm()), keepOwner(file, old)); err != nil {
-			return err
+		if err := errors.Join(keepACL(f.File, f.target), f.Chmod(old.Mode().Perm()), keepOwner(f.File, old)); err != nil {
+			f.Discard()
+			return nil, f.failed(err)
 		}
 	}
-	if _, err := content.WriteTo(file); err != nil {
-		return err
+	return f, nil
+}
+
+// Commit puts what was written in the file's place, and returns once that is on disk.
+func (f *File) Commit() error {
+	err := errors.Join(f.Sync(), f.Close())
+	if err == nil {
+		err = os.Rename(f.Name(), f.target)
 	}
-	return file.Sync()
+	if err == nil {
+		err = SyncDir(filepath.Dir(f.target))
+	}
+	return f.failed(err)
+}
+
+// Discard drops what has not been committed. Whatever it cannot remove is left for [Sweep].
+func (f *File) Discard() { _, _ = f.Close(), os.Remove(f.Name()) }
+
+func (f *File) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("saving %s: %w", f.path, err)
 }
 
 func partialPrefix(path string) string { return "." + filepath.Base(path) + partialMark }

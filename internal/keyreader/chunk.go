@@ -24,6 +24,8 @@ type Chunk struct {
 	Header string
 	// Invalid lists the lines that SkipInvalid passed over. It is set for the ordered steps.
 	Invalid []*LineError
+	// RowsGiven counts the rows in the text that Rows, RowsAndKeyless or AbsentRows last gave.
+	RowsGiven int
 
 	data      []byte // whole rows, each with its line end
 	rows      []row  // the row of each key
@@ -52,8 +54,8 @@ type Chunk struct {
 type row struct{ start, end, line int32 }
 
 type fault struct {
-	line int32
-	err  error
+	row
+	err error
 }
 
 // Line is the line on which the row of key i starts. It is for the ordered steps.
@@ -103,14 +105,16 @@ func (c *Chunk) RowsAndKeyless(keep []bool) []byte {
 func (c *Chunk) textOf(rows []row) []byte {
 	out := c.printed[:0]
 	var start, end int32 // the run that is yet to be copied
+	given := 0
 	for _, r := range rows {
+		given += block.One(r.end != end) // a row may hold several keys
 		if r.start > end {
 			out = append(out, c.data[start:end]...)
 			start = r.start
 		}
 		end = r.end
 	}
-	if len(out) == 0 {
+	if c.RowsGiven = given; len(out) == 0 {
 		return c.data[start:end:end]
 	}
 	c.printed = append(out, c.data[start:end]...)
@@ -148,7 +152,7 @@ func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 			c.err = err
 			break
 		} else if err != nil {
-			c.addFault(c.rows[next].line, err)
+			c.addFault(c.rows[next], err)
 			if next++; !c.part.options.SkipInvalid {
 				break
 			}
@@ -197,7 +201,7 @@ func (c *Chunk) join(prefix, rest string) string {
 }
 
 func (c *Chunk) refuse(value string, r row, cause error) {
-	c.addFault(r.line, spell.Invalid(value, cause))
+	c.addFault(r, spell.Invalid(value, cause))
 }
 
 // addKeyless counts a row that holds no key.

@@ -16,6 +16,7 @@ type part struct {
 	format  format
 	sheet   bool // text is a workbook's sheet, written as CSV
 	header  header
+	heading string       // what its rows need above them, to be read again on their own
 	skipped int64        // lines before the first row
 	finish  func() error // unless nil, has the last word once every row has been split
 }
@@ -28,6 +29,9 @@ func (p *part) refuses(key string) bool {
 
 // skip passes over rows at the start.
 func (p *part) skip(bytes, lines int) {
+	if p.skipped == 0 {
+		p.keepHeading(view(p.text.pending[:bytes]))
+	}
 	p.text.pending, p.skipped = p.text.pending[bytes:], p.skipped+int64(lines)
 }
 

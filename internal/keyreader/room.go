@@ -62,7 +62,7 @@ func (c *Chunk) lease() error {
 }
 
 // addFault records an invalid line. Once the work is to end with this chunk, a few hundred are enough.
-func (c *Chunk) addFault(line int32, err error) {
+func (c *Chunk) addFault(r row, err error) {
 	const step = 256
 	if len(c.faults)%step == step-1 {
 		if c.err == nil {
@@ -72,5 +72,5 @@ func (c *Chunk) addFault(line int32, err error) {
 			return
 		}
 	}
-	c.faults = append(c.faults, fault{line, err})
+	c.faults = append(c.faults, fault{r, err})
 }
