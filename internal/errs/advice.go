@@ -23,10 +23,31 @@ func Advise(err error, format string, options ...Option) error {
 	return &advised{err, format, options}
 }
 
+// About names the option that err is about, for a form to point at. It adds no words.
+func About(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return Advise(err, "", Option{Name: name})
+}
+
+// Subject is the name of the option that is nearest to an error's cause, or "".
+func Subject(err error) (name string) {
+	for a, ok := errors.AsType[*advised](err); ok; a, ok = errors.AsType[*advised](a.error) {
+		if len(a.options) > 0 {
+			name = a.options[0].Name
+		}
+	}
+	return name
+}
+
 // Message is an error's text and then its advice, with each option as write has it.
 func Message(err error, write func(Option) string) string {
 	text := err.Error()
 	for a, ok := errors.AsType[*advised](err); ok; a, ok = errors.AsType[*advised](a.error) {
+		if a.format == "" {
+			continue
+		}
 		options := make([]any, len(a.options))
 		for i, option := range a.options {
 			options[i] = write(option)

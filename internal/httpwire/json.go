@@ -121,6 +121,11 @@ func Parameters(s stage.Spec) map[string]string {
 type Problem struct {
 	Code    string `json:"code"`
 	Message string `json:"error"`
+	// The rest lets a client say it in its own words.
+	Parameter string   `json:"parameter,omitempty"` // that is wrong or missing, or would mend it
+	Line      int64    `json:"line,omitempty"`
+	Columns   []string `json:"columns,omitempty"` // to choose from
+	Headed    bool     `json:"headed,omitempty"`  // they seem to be headings, and not the first row of keys
 }
 
 // ErrNotFound is the meaning of the code not_found.

@@ -2,6 +2,7 @@ package keyreader
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
@@ -47,9 +48,28 @@ func orWholeLines(err error) error {
 	return errs.Advise(err, "to read whole lines as they are, pass %s", columnZero)
 }
 
-// needsColumn is the error for keys that stand among other cells or fields.
-func needsColumn(what string, names []string) error {
-	return errs.Advise(withNames(what, names), "choose one with %s, or whole lines with %s", someColumn, columnZero)
+// ColumnsError is the error for keys that stand among other cells or fields, when no column is given.
+type ColumnsError struct {
+	error
+	Names  []string
+	Headed bool // Names seem to be headings, and not a row of data
+}
+
+func (e *ColumnsError) Unwrap() error { return e.error }
+
+func columnsError(what string, names []string, headed bool) error {
+	return &ColumnsError{withNames(what, names), CloneKeys(names), headed}
+}
+
+func (s sample) columnsError(kind string) error {
+	names := s.headings()
+	titles := slices.IndexFunc(s.rows, func(r sampleRow) bool { return slices.Equal(r.cells, names) })
+	s.rows = s.rows[max(titles, 0):]
+	return columnsError("it is "+kind+" with the columns", names, s.startsWithHeader())
+}
+
+func needsColumn(err error) error {
+	return errs.Advise(err, "choose one with %s, or whole lines with %s", someColumn, columnZero)
 }
 
 // byLine is embedded by the formats whose rows are single lines.

@@ -55,7 +55,7 @@ func (p *part) chooseJSON(first string) error {
 		fields, _ = members(first)
 	}
 	if !p.options.table() {
-		return needsColumn("it is JSON Lines with the fields", fields)
+		return needsColumn(columnsError("it is JSON Lines with the fields", fields, true))
 	}
 	missing := withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, spell.Quote(p.options.Column)), fields)
 	j := &jsonLines{field: p.options.Column, exact: gjson.Escape(p.options.Column)}
@@ -64,7 +64,7 @@ func (p *part) chooseJSON(first string) error {
 		if j.found.Load() {
 			return nil
 		}
-		return missing
+		return errs.About("column", missing)
 	}
 	return nil
 }

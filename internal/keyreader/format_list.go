@@ -39,7 +39,7 @@ func (p *part) chooseList(lines string) (enough bool, err error) {
 		return rows > 0, nil
 	}
 	if s, isTable := p.findTable(entries.String(), true); isTable {
-		return true, needsColumn("it is a table with the columns", s.headings())
+		return true, needsColumn(s.columnsError("a table"))
 	}
 	return true, nil
 }

@@ -31,7 +31,7 @@ func (p *part) chooseRaw(lines string, final bool) error {
 	case s.isBlocklist():
 		return errBlocklist
 	case isTable:
-		return needsColumn("it is a table with the columns", s.headings())
+		return needsColumn(s.columnsError("a table"))
 	case len(s.rows) >= 3 && s.uncommented().most(func(r sampleRow) bool { return strings.HasSuffix(trimLineEnd(r.text), " ") }):
 		return errPadded
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/keyreader/xlsx"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
@@ -15,7 +16,7 @@ import (
 var (
 	errLostDigits = errors.New("a spreadsheet has rounded it and its last digits are lost; export it again from the source, as text")
 	errNoValue    = errors.New("a spreadsheet's formula has failed here, or was never calculated; mend it in the spreadsheet, and save that")
-	errNoColumn   = errors.New("no column")
+	errNoColumn   = errs.About("column", errors.New("no column"))
 	errSwallowed  = errors.New("these lines may be rows with stray quotes, or one row with a quoted cell; export the table as CSV")
 
 	formulaErrors = []string{"#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", xlsx.Uncalculated}

@@ -95,8 +95,8 @@ func (w *workbook) open(sheet xlsx.Sheet) (*part, error) {
 		return p, p.text.survey(p.chooseTable)
 	}
 	return p, p.text.survey(func(lines string, final bool) (bool, error) {
-		if columns := p.takeSamples(lines, final)[0].headings(); columns != nil {
-			return true, errs.Advise(withNames("it is a workbook with the columns", columns), "choose one with %s", someColumn)
+		if s := p.takeSamples(lines, final)[0]; s.headings() != nil {
+			return true, errs.Advise(s.columnsError("a workbook"), "choose one with %s", someColumn)
 		}
 		return false, nil
 	})

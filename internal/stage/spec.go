@@ -68,9 +68,9 @@ func NewSpec(cfg Config, kind Kind) (Spec, error) {
 func (s Spec) Check() error {
 	switch {
 	case s.Rate >= 1 && s.Rate < 100:
-		return fmt.Errorf("rate %v is not below 1: a rate is a fraction, so %v%% is %v", s.Rate, s.Rate, s.Rate/100)
+		return errs.About("rate", fmt.Errorf("rate %v is not below 1: a rate is a fraction, so %v%% is %v", s.Rate, s.Rate, s.Rate/100))
 	case !(s.Rate >= MinRate && s.Rate < 1):
-		return fmt.Errorf("rate %v is out of range: give a fraction from %v to below 1, such as 0.01 for 1%%", s.Rate, MinRate)
+		return errs.About("rate", fmt.Errorf("rate %v is out of range: give a fraction from %v to below 1, such as 0.01 for 1%%", s.Rate, MinRate))
 	case s.Window != 0 && (s.Window < MinWindow || s.Window > MaxWindow):
 		return fmt.Errorf("window %v is out of range: give one from %v to 100 years", s.Window, MinWindow)
 	case s.Counting && s.Grow:

@@ -37,6 +37,7 @@ func TestEveryOperationIsAsDescribed(t *testing.T) {
 	s.expect("GET /readyz", "", 200)
 	s.expect("GET /openapi.yaml", "", 200, "operationId: check")
 	s.expect("GET /v1/plan?capacity=100M&rate=1%25", "", 200, `"hashes":8`, `"capacity":100000000`)
+	s.expect("POST /v1/preview", "a\n", 200, `{"keys":[{"line":1,"key":"a","spelling":"a"}]}`)
 	s.expect("POST /v1/filters", `{"name": "f", "capacity": 1000, "rate": "0.1%", "counting": true}`, 201, `"counting":true`, `"rate":0.001`)
 	s.expect("POST /v1/filters/f/add", `{"key": "a"}`, 200, `{"added":true}`)
 	s.expect("POST /v1/filters/f/add", `{"keys": ["a", "b", "b"]}`, 200, `{"added":[false,true,false]}`)

@@ -15,13 +15,15 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 )
 
-// Count is a number of keys: 5000, 5,000, 5_000, 5k, 1.5M, 2G (or 2B), 1e9.
+// Count is a number of keys: 5000, 5,000, 5_000, 5k, 1.5M, 2G (or 2B), 1e9, 100万, 1.5亿.
 type Count uint64
 
 // A comma must set off three digits, since 1,5M is one and a half million in much of the world.
-var countForm = regexp.MustCompile(`^((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?) ?([kmgbt]?)$`)
+var countForm = regexp.MustCompile(`^((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?) ?([kmgbt]|[十百千]?[万萬]?[亿億]?)$`)
 
-var multipliers = map[string]int64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "b": 1e9, "t": 1e12}
+var multipliers = map[rune]int64{
+	'k': 1e3, 'm': 1e6, 'g': 1e9, 'b': 1e9, 't': 1e12, '十': 10, '百': 100, '千': 1e3, '万': 1e4, '萬': 1e4, '亿': 1e8, '億': 1e8,
+}
 
 // Set parses a count.
 func (c *Count) Set(text string) error {
@@ -30,7 +32,9 @@ func (c *Count) Set(text string) error {
 		return errors.New("give a whole number, such as 5000, 5k or 1.5M")
 	}
 	n, _ := new(big.Rat).SetString(strings.NewReplacer(",", "", "_", "").Replace(parts[1]))
-	n.Mul(n, big.NewRat(multipliers[parts[2]], 1))
+	for _, unit := range parts[2] {
+		n.Mul(n, big.NewRat(multipliers[unit], 1))
+	}
 	switch {
 	case !n.IsInt():
 		return errors.New("it is not a whole number")

@@ -14,6 +14,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/keyreader"
+	"github.com/bloomgate/bloomgate/internal/scheme"
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
@@ -65,8 +66,24 @@ func problemOf(r *http.Request, err error) (status int, p *httpwire.Problem) {
 			status, p.Code = m.status, m.code
 		}
 	}
+	p.Parameter = parameter(errs.Subject(err))
+	if errors.Is(err, scheme.ErrNoRegion) {
+		p.Parameter = "region"
+	}
+	if line, ok := errors.AsType[*keyreader.LineError](err); ok {
+		p.Line = line.Line
+	}
+	if table, ok := errors.AsType[*keyreader.ColumnsError](err); ok {
+		p.Headed = table.Headed
+		for _, name := range table.Names[:min(len(table.Names), maxColumns)] {
+			p.Columns = append(p.Columns, clip(strings.TrimSpace(name)))
+		}
+	}
 	return status, p
 }
+
+// maxColumns is how many columns an error names.
+const maxColumns = 100
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, p := problemOf(r, err)
@@ -77,7 +94,9 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = reply(w, status, p) // the client has gone
 }
 
+func parameter(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
+
 // asParameter writes an option as a query has it.
 func asParameter(o errs.Option) string {
-	return strings.ReplaceAll(o.Name, "-", "_") + "=" + cmp.Or(o.Value, "true")
+	return parameter(o.Name) + "=" + cmp.Or(o.Value, "true")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
@@ -116,7 +117,7 @@ func (c *call) createFrom(r store.Recipe) error {
 	case err != nil:
 		return err
 	case r.Capacity == nil && !spec.Grow:
-		return invalidf("a filter that does not grow needs a capacity")
+		return errs.About("capacity", invalidf("a filter that does not grow needs a capacity"))
 	case r.Capacity == nil:
 		spec.Capacity = firstCapacity
 	}
@@ -173,8 +174,8 @@ func (c *call) plan() (any, error) {
 	r := query.recipe()
 	if err := query.done(); err != nil {
 		return nil, err
-	} else if r.Capacity == nil {
-		return nil, invalidf("a plan needs a capacity")
+	} else if r.Capacity == nil || *r.Capacity == 0 {
+		return nil, errs.About("capacity", invalidf("a plan needs a capacity, of 1 or more"))
 	}
 	spec, err := r.Spec(nil)
 	if err != nil {
@@ -182,7 +183,7 @@ func (c *call) plan() (any, error) {
 	}
 	info, err := spec.Plan(spec.Capacity)
 	if err != nil {
-		return nil, invalidf("%v", err)
+		return nil, errs.About("capacity", invalidf("%v", err))
 	}
 	return httpwire.InfoOf(bloomgate.Info(info)), nil
 }

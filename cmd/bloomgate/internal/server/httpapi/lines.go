@@ -56,6 +56,7 @@ func (c *call) openList(query *settings) (*list, error) {
 		Column: query.text("column"), Encoding: query.text("encoding"), SkipInvalid: query.on("skip_invalid"),
 		MaxBytes: c.MaxUpload, MaxHeld: maxHeld, Room: c.room.Rooms(c.ctx), PassedSheet: func(string) { c.skippedSheets.Add(1) },
 	}}}
+	name := cmp.Or(query.text("filename"), "body") // one such as a.csv helps to tell a table from a list
 	if err := query.done(); err != nil {
 		return nil, err
 	} else if err := l.Options.Validate(); err != nil {
@@ -67,7 +68,7 @@ func (c *call) openList(query *settings) (*list, error) {
 	} else if c.r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
 		body = withLineEnds(body)
 	}
-	l.Files = []keyreader.Input{keyreader.Reader("body", body)}
+	l.Files = []keyreader.Input{keyreader.Reader(name, body)}
 	return l, err
 }
 

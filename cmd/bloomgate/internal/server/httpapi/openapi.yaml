@@ -121,6 +121,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
@@ -137,6 +138,7 @@ paths:
         - $ref: "#/components/parameters/absent"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
@@ -159,6 +161,7 @@ paths:
         - $ref: "#/components/parameters/skip_absent"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
@@ -199,6 +202,7 @@ paths:
         - $ref: "#/components/parameters/drop_tracking"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
@@ -233,6 +237,32 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/File"}
       responses:
         "200": {$ref: "#/components/responses/Filter"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/preview:
+    post:
+      operationId: preview
+      summary: Show the first keys of a list as build would store them
+      description: >-
+        It changes nothing, and reads no further than it must, so the start of a long list will do. A workbook must be whole.
+      parameters:
+        - {name: filter, in: query, schema: {type: string}, description: "Settings that are left out are this filter's, if it exists."}
+        - $ref: "#/components/parameters/capacity"
+        - $ref: "#/components/parameters/rate"
+        - $ref: "#/components/parameters/grow"
+        - $ref: "#/components/parameters/window"
+        - $ref: "#/components/parameters/counting"
+        - $ref: "#/components/parameters/seed"
+        - $ref: "#/components/parameters/scheme"
+        - $ref: "#/components/parameters/region"
+        - $ref: "#/components/parameters/subdomains"
+        - $ref: "#/components/parameters/drop_tracking"
+        - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/filename"
+        - $ref: "#/components/parameters/skip_invalid"
+      requestBody: {$ref: "#/components/requestBodies/List"}
+      responses:
+        "200": {description: The first keys, content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/plan:
     get:
@@ -306,6 +336,7 @@ components:
     drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source."}
     column: {name: column, in: query, schema: {type: string}, description: "Read a table by this heading, JSON field or number from 1."}
     encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
+    filename: {name: filename, in: query, schema: {type: string}, description: "The list's name, for errors. One that ends in .csv or .tsv helps to tell a table."}
     skip_invalid: {name: skip_invalid, in: query, schema: {type: boolean}, description: "Count keys that cannot be read and go on."}
     max_shrink: {name: max_shrink, in: query, schema: {type: string}, description: "The most of its keys that the filter may lose. The default is 0.5, and 1 accepts any."}
     shed: {name: shed, in: query, schema: {type: boolean}, description: "Replace a filter although it has taken adds since it was last replaced."}
@@ -328,7 +359,7 @@ components:
         application/json: {schema: {$ref: "#/components/schemas/OneKey"}}
         application/vnd.bloomgate.keys: {schema: {$ref: "#/components/schemas/FramedKeys"}}
     List:
-      description: One key a line, or any other key file that the command line reads, also compressed. Except for check-lines, also FramedKeys.
+      description: One key a line, or any other key file that the command line reads, also compressed. Except for check-lines and preview, also FramedKeys.
       content: {"*/*": {schema: {type: string, format: binary}}}
     File: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}
   responses:
@@ -497,12 +528,27 @@ components:
                     block: {type: integer}
                     bits: {type: array, items: {type: integer}, description: Eight of the block's 512.}
                     set: {type: array, items: {type: boolean}}
+    Preview:
+      type: object
+      required: [keys]
+      properties:
+        keys:
+          description: Up to ten spellings, of which a range has several. Text is cut at 1 KiB.
+          type: array
+          items:
+            type: object
+            required: [line, key, spelling]
+            properties: {line: {type: integer}, key: {type: string}, spelling: {type: string}}
     Status: {type: object, required: [status], properties: {status: {type: string}}}
     Problem:
       type: object
       required: [code, error]
       properties:
         error: {type: string, description: For people. The words may change.}
+        parameter: {type: string, description: "The parameter that is wrong or missing, or that would let the request through."}
+        line: {type: integer, description: "The line of a list, or the row of a sheet, that is at fault."}
+        columns: {type: array, items: {type: string}, description: "The first 100 columns or fields of a table that was given no column."}
+        headed: {type: boolean, description: "Those seem to be headings. If they are a row of keys, choose a column by its number."}
         code:
           description: >-
             400 invalid, invalid_key; 401 unauthorized; 403 forbidden; 404 not_found; 408 too_slow;

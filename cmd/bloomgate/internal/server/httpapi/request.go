@@ -182,10 +182,10 @@ func settingsOf(fields map[string]gjson.Result) *settings {
 func (s *settings) take(name string, set func(string) error) {
 	given, ok := s.values[name]
 	if delete(s.values, name); len(given) > 1<<10 {
-		s.err = fmt.Errorf("%s is too long", name)
+		s.err = errs.About(name, fmt.Errorf("%s is too long", name))
 	} else if ok {
 		if err := set(given); err != nil {
-			s.err = fmt.Errorf("%s: %w", name, err)
+			s.err = errs.About(name, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 }

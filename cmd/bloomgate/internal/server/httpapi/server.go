@@ -67,6 +67,7 @@ func (a *API) routes() []route {
 		{"PUT /v1/filters/{name}/keys", "build", writer, 200, (*call).build},
 		{"GET /v1/filters/{name}/file", "export", reader, 200, (*call).exportFile},
 		{"PUT /v1/filters/{name}/file", "import", writer, 200, (*call).importFile},
+		{"POST /v1/preview", "preview", writer, 200, (*call).preview},
 		{"GET /v1/plan", "plan", stranger, 200, (*call).plan},
 		{"GET /healthz", "health", stranger, 200, func(*call) (any, error) { return health{"ok"}, nil }},
 		{"GET /readyz", "readiness", stranger, 200, (*call).readiness},

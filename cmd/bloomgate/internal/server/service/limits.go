@@ -12,6 +12,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
@@ -41,16 +42,16 @@ const MaxName = 256
 
 // CheckName reports why a name cannot be a filter's. Any other text will do: a name is never
 // part of a file's path.
-func CheckName(name string) error {
+func CheckName(name string) (err error) {
 	switch {
 	case len(name) > MaxName:
-		return fmt.Errorf("%w: a filter's name has at most %d bytes", httpwire.ErrLimit, MaxName)
+		err = fmt.Errorf("%w: a filter's name has at most %d bytes", httpwire.ErrLimit, MaxName)
 	case name == "" || name == "." || name == "..": // a URL could not name these
-		return store.Invalid(fmt.Errorf("%q cannot be a filter's name", name))
+		err = store.Invalid(fmt.Errorf("%q cannot be a filter's name", name))
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return store.Invalid(errors.New("a filter's name is UTF-8 text without control characters"))
+		err = store.Invalid(errors.New("a filter's name is UTF-8 text without control characters"))
 	}
-	return nil
+	return errs.About("name", err)
 }
 
 func checkKeys(keys []string) error {
