@@ -31,13 +31,14 @@ func TestImportsRunOneWay(t *testing.T) {
 		redis   = []string{"github.com/redis/", "./redisfilter"}
 		pgx     = []string{"github.com/jackc/"}
 		mysql   = []string{"github.com/go-sql-driver/", "github.com/go-mysql-org/"}
+		dns     = []string{"github.com/miekg/"}
 		command = []string{"github.com/spf13/", "./cmd"}
 		tests   = []string{"./internal/testenv", "./internal/settest", "./follow/internal/followtest"}
 	)
 	banned := map[string][]string{
 		"./internal/block": {"."},
-		".":                slices.Concat(redis, []string{"database/sql", "net/http", "./internal/scheme", "runtime/cgo"}),
-		"./normalize":      redis,
+		".":                slices.Concat(redis, dns, []string{"database/sql", "net/http", "./internal/scheme", "runtime/cgo"}),
+		"./normalize":      slices.Concat(redis, dns),
 		"./blocklist":      redis,
 		"./guard":          redis,
 		"./follow":         redis,

@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -51,10 +50,10 @@ func (s *Set) spell(keys []string, use func(*spell.Batch)) {
 	batch, _ := s.speller.Spell(spell.ToStore, nil)
 	defer batch.Release()
 	for len(keys) > 0 {
-		n, err := s.speller.Append(batch, spell.ToStore, keys)
+		n, err := s.speller.AppendSome(batch, spell.ToStore, keys)
 		use(batch)
 		batch.Reset()
-		if keys = keys[n:]; err != nil && !errors.Is(err, spell.ErrTooMany) {
+		if keys = keys[n:]; err != nil {
 			keys = keys[1:]
 			s.noteInvalid(err)
 		}

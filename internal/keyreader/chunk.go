@@ -40,10 +40,11 @@ type Chunk struct {
 	printed   []byte
 
 	part  *part
-	first bool  // of its part
-	last  bool  // of its part
-	err   error // ends the work after this chunk's keys
-	read  int64 // bytes of all inputs, up to here
+	first bool       // of its part
+	last  bool       // of its part
+	err   error      // ends the work after this chunk's keys
+	read  int64      // bytes of all inputs, up to here
+	rest  *remainder // unless nil, follows as the chunk's next piece
 
 	room, digestRoom spell.Room
 	leased           uint64 // of room, which the buffers keep when they are reused
@@ -133,7 +134,8 @@ func (c *Chunk) keptRows(keep []bool) []row {
 }
 
 // Spell makes batch hold the digests of Keys, and takes out of Keys those that s refuses, as
-// invalid lines. Without SkipInvalid it also takes out all that follow. It is for the parallel step.
+// invalid lines. Without SkipInvalid it also takes out all that follow. Rows that do not fit
+// in the batch come as a later chunk. It is for the parallel step.
 func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 	batch.Reset()
 	batch.Room = c.digestRoom
@@ -142,7 +144,11 @@ func (c *Chunk) Spell(s spell.Speller, use spell.Use, batch *spell.Batch) {
 	}
 	kept := 0
 	for next := 0; next < len(c.Keys); {
-		n, err := s.Append(batch, use, c.Keys[next:])
+		if batch.Full() && c.rows[next] != c.rows[next-1] {
+			c.putOff(next)
+			break
+		}
+		n, err := s.AppendSome(batch, use, c.Keys[next:])
 		if kept != next {
 			copy(c.Keys[kept:], c.Keys[next:next+n])
 			copy(c.rows[kept:], c.rows[next:next+n])

@@ -1,14 +1,19 @@
 package keyreader
 
 import (
+	"errors"
+	"regexp"
 	"strings"
 )
 
-// list is the format of a typed scheme's lines: keys, comments, hosts entries and adblock rules.
+var errException = errors.New("it is an exception, which a filter cannot hold; put its name on an allowlist")
+
+// list is the format of a typed scheme's lines: keys, comments, and the blocklists of list_*.go.
 type list struct {
 	byLine
-	kind    string // of scheme
-	adblock bool   // the file says that it is an adblock list, where example.com/ads is no domain
+	kind            string // of scheme
+	adblock         bool   // the file starts with an adblock list's title or rule
+	adblockComments bool   // it starts with comments as those lists write them
 }
 
 // chooseList makes sure that a typed scheme is not about to read a table's rows as keys.
@@ -20,14 +25,21 @@ func (p *part) chooseList(lines string) (enough bool, err error) {
 		if line = trim(line); line == "" {
 			continue
 		}
-		if rows == 0 && l.kind == "domain" && (adblockTitle(line) || strings.HasPrefix(line, "||")) {
-			l.adblock = true
+		if rows == 0 && l.kind == "domain" {
+			l.adblock = l.adblock || adblockTitle(line) || strings.HasPrefix(line, "||")
+			l.adblockComments = l.adblockComments || line[0] == '!'
 		}
 		if line = l.uncomment(line); line == "" {
 			continue
 		}
-		if _, hosts := hostsEntry(line); hosts && l.namesHosts() || l.adblock {
-			line = "entry"
+		if _, hosts := hostsEntry(line); l.namesHosts() {
+			switch {
+			case hosts, l.adblock, isAdblockRule(line), isDnsmasq(line), isUnbound(line):
+				line = "entry" // its commas and tabs part no cells
+			case rows == 0 && zoneLine.MatchString(line):
+				p.format = newZone()
+				return true, nil
+			}
 		}
 		entries.WriteString(line + "\n")
 		if rows++; rows == sampleRows {
@@ -54,29 +66,76 @@ func (l list) split(c *Chunk) {
 		if line = l.uncomment(line); line == "" || garbled && !c.legible(line, r) {
 			continue
 		}
-		if !l.namesHosts() {
-			c.add(line, r)
-		} else if names, ok := hostsEntry(line); ok {
-			for name := range strings.FieldsSeq(names) {
-				if !ownHost(name) {
-					c.add(name, r)
-				}
-			}
+		if l.namesHosts() {
+			l.addNames(c, line, r)
 		} else {
-			l.addRule(c, line, r)
+			c.add(line, r)
 		}
 	}
 }
 
+// addNames reads a line of any blocklist of names. A line shows its syntax, so joined lists can be read.
+func (l list) addNames(c *Chunk, line string, r row) {
+	switch names, hosts := hostsEntry(line); {
+	case hosts:
+		addHosts(c, names, r)
+	case isAdblockRule(line):
+		addRule(c, line, r)
+	case isDnsmasq(line):
+		addDnsmasq(c, line, r)
+	case isUnbound(line):
+		addUnbound(c, line, r)
+	case l.isURLPattern(line):
+		c.refuse(line, r, errAdblockRule)
+	default:
+		c.add(line, r)
+	}
+}
+
+// isBlocklist reports whether the first lines start a zone, or most of them block names.
+func (s sample) isBlocklist() bool {
+	entries := s.without(func(r sampleRow) bool { return startsComment(trim(r.text)) || adblockTitle(trim(r.text)) })
+	return len(entries.rows) > 0 && zoneLine.MatchString(trim(entries.rows[0].text)) ||
+		entries.most(func(r sampleRow) bool { return blockingLine.MatchString(trim(r.text)) })
+}
+
+// blockingLine is stricter than the readers, since raw keys may be anything.
+var blockingLine = regexp.MustCompile(`(?i)^(\|\|.*\^|(0\.0\.0\.0|127\.0\.0\.1|::1?)(\s+\w[\w.-]*)+\s*(#|$)|` +
+	`(address|server|local)\s*=\s*/[^/]*/|server:$|(server:\s+)?local-(zone|data):)`)
+
 func (l list) namesHosts() bool { return l.kind == "domain" || l.kind == "email" }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
+
+// cutWord cuts before the first blank.
+func cutWord(text string) (word, rest string) {
+	end := strings.IndexByte(text, ' ')
+	if end < 0 {
+		end = len(text)
+	}
+	if tab := strings.IndexByte(text[:end], '\t'); tab >= 0 {
+		end = tab
+	}
+	return text[:end], text[end:]
+}
+
+// cutKeyword gives what stands before a mark in lower case, or "" if there is no mark.
+func cutKeyword(text, mark string) (keyword, rest string) {
+	keyword, rest, found := strings.Cut(text, mark)
+	if !found {
+		return "", text
+	}
+	return strings.ToLower(trim(keyword)), rest
+}
 
 // isComment reports whether a line starts with a # that stands alone, and so is one under any scheme.
 func isComment(line string) bool {
 	rest := strings.TrimLeft(line, "#")
 	return len(rest) < len(line) && (trimLineEnd(rest) == "" || isBlank(rest[0]))
 }
+
+// startsComment reports whether a trimmed line starts as comments do in any blocklist.
+func startsComment(line string) bool { return line != "" && strings.IndexByte(";#!", line[0]) >= 0 }
 
 // uncomment returns what a trimmed line has before its comment. In doubt it keeps the text:
 // a comment read as a key costs little, and a key read as a comment is lost.

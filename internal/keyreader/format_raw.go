@@ -10,7 +10,7 @@ import (
 
 var (
 	errOldMac    = errors.New("the file's lines end in CR alone, as on old Macs; save it with LF or CRLF line ends")
-	errBlocklist = errs.Advise(errors.New("it is a hosts file or an adblock list, whose lines are not the names that they list"),
+	errBlocklist = errs.Advise(errors.New("it is a hosts file or another blocklist, whose lines are not the names that they list"),
 		"read it into a filter with %s, or whole lines with %s", errs.Option{Name: "scheme", Value: "domain"}, columnZero)
 	errPadded = errs.Advise(errors.New("most of its lines end in spaces, which would be part of raw keys"),
 		"take them off, or keep them with %s", columnZero)

@@ -2,26 +2,30 @@ package keyreader
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 )
 
 // hostsEntry returns the names in a line of a hosts file.
 func hostsEntry(line string) (names string, ok bool) {
-	i := strings.IndexByte(line, ' ')
-	if tab := strings.IndexByte(line, '\t'); tab >= 0 && (i < 0 || tab < i) {
-		i = tab
-	}
-	if i < 0 {
+	address, names := cutWord(line)
+	if names == "" {
 		return "", false
 	}
-	if address := line[:i]; address != "0" { // some lists shorten 0.0.0.0
+	if address != "0" { // some lists shorten 0.0.0.0
 		if _, err := netip.ParseAddr(address); err != nil {
 			return "", false
 		}
 	}
-	names, _, _ = strings.Cut(line[i:], "#")
+	names, _, _ = strings.Cut(names, "#")
 	return names, true
+}
+
+func addHosts(c *Chunk, names string, r row) {
+	for name := range strings.FieldsSeq(names) {
+		if !ownHost(name) {
+			c.add(name, r)
+		}
+	}
 }
 
 // ownHost reports whether a name is one that hosts files list for the machine itself.
@@ -35,12 +39,3 @@ func ownHost(name string) bool {
 	}
 	return false
 }
-
-// isBlocklist reports whether most of the first lines are adblock rules, or entries of a hosts
-// file that send names nowhere.
-func (s sample) isBlocklist() bool {
-	entries := s.without(func(r sampleRow) bool { return strings.IndexAny(trim(r.text), "#!") == 0 || adblockTitle(trim(r.text)) })
-	return entries.most(func(r sampleRow) bool { return blockingLine.MatchString(trim(r.text)) })
-}
-
-var blockingLine = regexp.MustCompile(`^(\|\|.*\^|(0\.0\.0\.0|127\.0\.0\.1|::1?)(\s+\w[\w.-]*)+\s*(#|$))`)

@@ -87,13 +87,13 @@ type pipeline[S any] struct {
 type job[S any] struct {
 	chunk Chunk
 	state S
-	first turns // of the first step
+	turns []turns
 	n     int64
-	due   bool // it has that turn
+	had   int // of those turns
 }
 
 func (p *pipeline[S]) newJob() *job[S] {
-	j, options := &job[S]{first: p.turns[0]}, p.reader.options
+	j, options := &job[S]{turns: p.turns}, p.reader.options
 	j.chunk.room, j.chunk.digestRoom = options.room(), options.room()
 	if options.Room != nil {
 		j.chunk.room, j.chunk.digestRoom = inOrder{j.chunk.room, j.awaitTurn}, inOrder{j.chunk.digestRoom, j.awaitTurn}
@@ -101,12 +101,15 @@ func (p *pipeline[S]) newJob() *job[S] {
 	return j
 }
 
-func (j *job[S]) awaitTurn() {
-	if !j.due {
-		j.first.wait(j.n)
-		j.due = true
+// await waits for the turn of an ordered step, unless it has had it.
+func (j *job[S]) await(step int) {
+	if j.had == step {
+		j.turns[step].wait(j.n)
+		j.had++
 	}
 }
+
+func (j *job[S]) awaitTurn() { j.await(0) }
 
 func (p *pipeline[S]) work(ctx context.Context) {
 	for {
@@ -114,28 +117,44 @@ func (p *pipeline[S]) work(ctx context.Context) {
 		if j == nil {
 			return
 		}
-		c, n := &j.chunk, j.n
-		c.split()
-		if p.parallel != nil && c.part != nil {
-			p.stopOn(n, p.parallel(c, &j.state))
+		c := &j.chunk
+		if c.inZone() {
+			j.awaitTurn()
 		}
-		for i, turn := range p.turns {
-			if i == 0 {
-				j.awaitTurn()
-				p.enter(ctx, c, n)
-			} else {
-				turn.wait(n)
-			}
-			if i < len(p.ordered) && c.part != nil && p.wanted(n) {
-				p.stopOn(n, p.ordered[i](c, &j.state))
-			}
-			if i == len(p.turns)-1 { // the next chunk may be waiting for its memory
-				p.release(j)
-			}
-			turn.pass(n)
+		c.split()
+		for more := true; more; {
+			more = p.runSteps(ctx, j)
 		}
 		p.active.Done()
 	}
+}
+
+// runSteps takes a chunk through every step. If a piece of it is still to come, it keeps the turns.
+func (p *pipeline[S]) runSteps(ctx context.Context, j *job[S]) (more bool) {
+	c, n := &j.chunk, j.n
+	if p.parallel != nil && c.part != nil {
+		p.stopOn(n, p.parallel(c, &j.state))
+	}
+	more = c.rest != nil && p.wanted(n)
+	for i, turn := range p.turns {
+		if j.await(i); i == 0 {
+			p.enter(ctx, c, n)
+		}
+		if i < len(p.ordered) && c.part != nil && p.wanted(n) {
+			p.stopOn(n, p.ordered[i](c, &j.state))
+		}
+		if more {
+			continue
+		}
+		if i == len(p.turns)-1 { // the next chunk may be waiting for its memory
+			p.release(j)
+		}
+		turn.pass(n)
+	}
+	if more {
+		c.resume()
+	}
+	return more
 }
 
 // read fills a job and admits it as the next chunk. It gives nil when there is no more to do.
@@ -149,7 +168,7 @@ func (p *pipeline[S]) read() *job[S] {
 	if !reused {
 		j = p.newJob()
 	}
-	j.n, j.due = p.next, false
+	j.n, j.had = p.next, 0
 	c := &j.chunk
 	c.reset()
 	err := c.room.AtLeast(c.leased)

@@ -5,6 +5,7 @@ package keyreader_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,20 @@ func TestChineseListsHoweverSaved(t *testing.T) {
 	names := []string{"张伟", "王芳", "𠮷田", "免费领取，点击"}
 	sameHoweverSaved(t, options{Scheme: "text"}, "# 名单\n"+joined(names), names)
 	sameHoweverSaved(t, options{Column: "姓名"}, "黑名单\t\n序号\t姓名\n1\t"+strings.Join(names, "\n2\t")+"\n", names)
+}
+
+func TestBlocklistsHoweverSaved(t *testing.T) {
+	for _, list := range samples {
+		t.Run(list.name, func(t *testing.T) {
+			want := strings.Fields(list.keys)
+			sameHoweverSaved(t, domains, list.content, want)
+			read(domains, piped("\n# a, b\n"+strings.ReplaceAll(list.content, "\n", " \t\n\n# c\n; d\n"))).wantKeys(t, want...)
+			shouted := read(domains, piped(strings.ToUpper(list.content)))
+			if !slices.EqualFunc(shouted.keys, want, strings.EqualFold) || !slices.Equal(shouted.invalid, list.invalid) {
+				t.Errorf("in capitals it gives %q, and %v", shouted.keys, shouted.totals.FirstInvalid)
+			}
+		})
+	}
 }
 
 // The counts are those of the notes that come with the files.

@@ -9,12 +9,18 @@ import (
 // for concurrent use and must not keep them.
 func (s Speller) Pour(ctx context.Context, source func(context.Context, func(...string) error) error, store func(*Batch)) error {
 	return Drain(WithSpeller(ctx, s), source, func(_ context.Context, keys []string) error {
-		batch, err := s.Spell(ToStore, keys)
-		if err == nil {
+		batch := batches.Get().(*Batch)
+		defer batch.Release()
+		for len(keys) > 0 {
+			batch.Reset()
+			n, err := s.AppendSome(batch, ToStore, keys)
+			if err != nil {
+				return err
+			}
 			store(batch)
-			batch.Release()
+			keys = keys[n:]
 		}
-		return err
+		return nil
 	})
 }
 

@@ -119,8 +119,14 @@ func Any(answers []bool, ends []int) []bool {
 // One IPv6 range can stand for thousands of blocks. These keep a batch of such within memory.
 const (
 	digestsAKey  = 32
+	fullDigests  = 1 << 17 // 2 MiB
 	spareDigests = 1 << 22
 )
+
+// Full reports whether ranges have made the batch so large that further keys belong in another.
+func (b *Batch) Full() bool { return b.exceeds(fullDigests) }
+
+func (b *Batch) exceeds(spare int) bool { return len(b.Digests) > spare+digestsAKey*b.Len() }
 
 // ErrTooMany ends a batch whose keys stand for too many digests.
 var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add fewer at a time, or write them as CIDR ranges", errs.InvalidKey)
@@ -128,6 +134,14 @@ var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add
 // Append adds keys to a batch. At a key that it cannot read it stops, and returns how many
 // came before it and an error that wraps errs.InvalidKey. It also stops at an error of the batch's Room.
 func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err error) {
+	for n := 0; appended < len(keys) && err == nil; appended += n {
+		n, err = s.AppendSome(b, use, keys[appended:])
+	}
+	return appended, err
+}
+
+// AppendSome is Append for a stream of keys. It also stops, with no error, after a key that leaves the batch Full.
+func (s Speller) AppendSome(b *Batch, use Use, keys []string) (appended int, err error) {
 	if s.Raw() {
 		start := len(b.Digests)
 		b.Digests = slices.Grow(b.Digests, len(keys))[:start+len(keys)]
@@ -144,13 +158,14 @@ func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err err
 		if err != nil {
 			return i, Invalid(key, err)
 		}
-		if use == ToStore && len(b.Digests) > spareDigests+digestsAKey*len(b.ends) {
+		if s.Integers {
+			continue
+		}
+		if b.exceeds(spareDigests) {
 			return i + 1, ErrTooMany
 		}
-		if !s.Integers {
-			if err := b.lease(use); err != nil {
-				return i + 1, err
-			}
+		if err := b.lease(use); err != nil || b.Full() {
+			return i + 1, err
 		}
 	}
 	return len(keys), nil

@@ -51,6 +51,14 @@ func (b *Batch) Spell(s spell.Speller) error {
 	return err
 }
 
+// SpellSome makes b a batch of as many of the first keys as fit, and returns the others.
+func (b *Batch) SpellSome(s spell.Speller, use spell.Use, keys []string) (rest []string, err error) {
+	b.Reset()
+	n, err := s.AppendSome(&b.Batch, use, keys)
+	b.Keys, b.Use, b.speller, b.spelled = keys[:n], use, s, true
+	return keys[n:], err
+}
+
 func alike(a, b spell.Speller) bool {
 	if a.Hasher != b.Hasher || a.Integers != b.Integers || (a.Rule == nil) != (b.Rule == nil) {
 		return false

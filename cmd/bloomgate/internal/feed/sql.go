@@ -73,41 +73,51 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 	if in.Progress != nil {
 		defer in.Progress(-1, read.Load)()
 	}
-	return sqlkeys.Source(in.Databases.Query, shards...)(spell.WithSpeller(ctx, speller), func(keys ...string) error {
-		values := int64(len(keys))
-		if keyreader.SchemeOf(speller) != "" { // like an empty cell, and no check could ask for it
-			keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
-		}
-		b, refused := spellAll(speller, keys)
-		if len(refused) > 0 && !in.Options.SkipInvalid {
-			return refused[0]
-		}
-		size := 0
-		for _, key := range keys {
-			size += len(key)
-		}
-		read.Add(int64(size))
+	deliver := func(b *Batch, empty int64, refused []error) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(refused) > 0 && in.Totals.FirstInvalid == nil {
 			in.Totals.FirstInvalid = refused[0]
 		}
 		in.Totals.Keys += int64(len(b.Keys))
-		in.Totals.Empty += values - int64(len(keys))
+		in.Totals.Empty += empty
 		in.Totals.Invalid += int64(len(refused))
 		return use(b)
+	}
+	return sqlkeys.Source(in.Databases.Query, shards...)(spell.WithSpeller(ctx, speller), func(keys ...string) error {
+		values := int64(len(keys))
+		if keyreader.SchemeOf(speller) != "" { // like an empty cell, and no check could ask for it
+			keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
+		}
+		size := 0
+		for _, key := range keys {
+			size += len(key)
+		}
+		read.Add(int64(size))
+		empty := values - int64(len(keys))
+		for more := true; more; more, empty = len(keys) > 0, 0 {
+			b, rest, refused := spellValid(speller, keys)
+			if len(refused) > 0 && !in.Options.SkipInvalid {
+				return refused[0]
+			}
+			if err := deliver(b, empty, refused); err != nil {
+				return err
+			}
+			keys = rest
+		}
+		return nil
 	})
 }
 
-// spellAll makes a batch of the keys that can be read, and gives an error for each of the others.
-func spellAll(speller spell.Speller, keys []string) (b *Batch, refused []error) {
+// spellValid fills a batch with the first keys that can be read, and gives an error for each that it passes over.
+func spellValid(speller spell.Speller, keys []string) (b *Batch, rest []string, refused []error) {
 	b = &Batch{Use: spell.ToStore, speller: speller, spelled: true}
-	for len(keys) > 0 {
-		n, err := speller.Append(&b.Batch, b.Use, keys)
+	for len(keys) > 0 && !b.Full() {
+		n, err := speller.AppendSome(&b.Batch, b.Use, keys)
 		b.Keys, keys = append(b.Keys, keys[:n]...), keys[n:]
 		if err != nil {
 			refused, keys = append(refused, err), keys[1:]
 		}
 	}
-	return b, refused
+	return b, keys, refused
 }
