@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/scheme"
 )
 
@@ -108,7 +109,7 @@ func sharesDomain(own exactSet, domains []string) bool {
 // Anything else is taken as a name, so a sender is never refused for being malformed.
 func (s *Spam) spellSender(sender string) ([]string, error) {
 	spellings, err := scheme.Strings(s.phone.Tried, sender)
-	if err == nil || errors.Is(err, scheme.ErrNoRegion) {
+	if err == nil || errors.Is(err, scheme.ErrNoRegion) || errors.Is(err, bloomgate.ErrIncompatible) {
 		return spellings, err
 	}
 	if spellings, err = s.email.Covering(sender); err == nil {
@@ -137,7 +138,7 @@ func (s *Spam) gist(text string, least int) string {
 	length := 0
 	text = strings.Map(func(r rune) rune {
 		switch {
-		case !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
+		case !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark), !scheme.Settled(r):
 			return -1
 		case unicode.In(r, unicode.Han, unicode.Hangul):
 			length += 2 // one says as much as several letters

@@ -48,7 +48,10 @@ func appendHost(dst []byte, name string) ([]byte, error) {
 	if out, ok := appendPlainHost(dst, name); ok {
 		return out, nil
 	}
-	ascii, err := hostProfile.ToASCII(name)
+	if !hostTablesTested && !isASCII(name) {
+		return nil, errHostTables
+	}
+	ascii, err := hostProfile.ToASCII(strings.ReplaceAll(name, "ẞ", "ss"))
 	if err != nil {
 		return nil, fmt.Errorf("it has no valid domain name (%w)", err)
 	}

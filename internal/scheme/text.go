@@ -46,7 +46,7 @@ func appendAnyText(dst []byte, key string) ([]byte, error) {
 	// compose. Real text is settled by the second round.
 	for range 8 {
 		before := key
-		if key = respace(fold(strings.Map(dropUnseen, key))); key == before {
+		if key = respace(mapSettled(strings.Map(dropUnseen, key), fold)); key == before {
 			break
 		}
 	}
@@ -85,4 +85,6 @@ func respace(s string) string {
 	return string(out)
 }
 
-func unspaced(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) }
+func unspaced(r rune) bool {
+	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) && Settled(r)
+}

@@ -65,6 +65,9 @@ func tidy(key string) (string, error) {
 
 // invisible covers format characters and the rest of Unicode's default-ignorable ones.
 func invisible(r rune) bool {
+	if !Settled(r) { // these are set aside for more of them
+		return r == 0x2065 || r >= 0xFFF0 && r <= 0xFFF8 || r >= 0xE0000 && r <= 0xE0FFF
+	}
 	return r >= 0xAD && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
