@@ -50,10 +50,12 @@ func (s *session) settleMySQL(ctx context.Context) error {
 
 // settleMariaDB waits for the position that a new snapshot would have. A new file or a checkpoint moves
 // that past commits that wait for a replica, so those are waited for too. Groups of commits wait
-// one at a time, and the log goes at most two groups ahead.
+// one at a time, and the log goes at most two groups ahead. A group is not counted as waiting for
+// an instant whenever it wakes, so one look is not enough.
 func (s *session) settleMariaDB(ctx context.Context, end position) error {
 	const file, offset, groups, waiting = "binlog_snapshot_file", "binlog_snapshot_position", "binlog_group_commits", "rpl_semi_sync_master_wait_sessions"
 	var enough uint64
+	wasQuiet := false
 	return poll(ctx, func() (bool, error) {
 		status, err := s.server.variables(ctx, "STATUS", file, offset, groups, waiting)
 		if err != nil {
@@ -65,7 +67,10 @@ func (s *session) settleMariaDB(ctx context.Context, end position) error {
 			enough = committed + 2
 		}
 		reached := !position{status[file], visible}.before(end)
-		return reached && (status[waiting] == "0" || committed >= enough), errors.Join(offsetErr, groupsErr)
+		quiet := reached && status[waiting] == "0"
+		settled := quiet && wasQuiet || reached && committed >= enough
+		wasQuiet = quiet
+		return settled, errors.Join(offsetErr, groupsErr)
 	})
 }
 
