@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ SIGTERM or SIGHUP, and before it stops at a bad line.`,
 		s.Say("added %s to %s: %v new", keysRead(in), place, units.Count(added))
 		s.saySkipped(in, false)
 		s.checkFill(ctx, place, filter)
-		return err
+		return cmp.Or(s.summarize(summary{"filter": place.String(), "added": added}.of(in)), err)
 	})
 	return cmd
 }

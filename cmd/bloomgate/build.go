@@ -15,6 +15,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
@@ -83,7 +84,7 @@ and on a server it also refuses to shed keys that writers have added. A database
 		if settings.Capacity == nil && !info.Grow && !s.java.IsBitmap() {
 			s.Say("it does not grow; to leave room for more keys, build it with --capacity")
 		}
-		return nil
+		return s.summarize(summary{"filter": place.String(), "info": httpwire.InfoOf(info)}.of(in))
 	})
 	return cmd
 }

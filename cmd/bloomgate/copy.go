@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 func newCopyCommand() *cobra.Command {
@@ -30,8 +31,8 @@ under the rules of build.`,
 		to, from := places[0], places[1]
 		s.Say("copied %s to %s: about %s (%s)", from, to, units.Count(info.Count).Of("key"), cli.Brief(info))
 		s.warnIfOverfull(to.String(), info)
-		return nil
+		return s.summarize(summary{"filter": to.String(), "info": httpwire.InfoOf(info)})
 	})
-	quietFlag(cmd)
+	summaryFlags(cmd)
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 )
 
 func newExplainCommand() *cobra.Command {
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "explain FILTER KEY",
 		Short: "Show a key's spelling, its bits, the rule that matched and the answer",
@@ -31,6 +32,8 @@ types, codecs or key serializers that find it.`,
 				trials, err := java.Survey(ctx, place.Name, args[1])
 				if err != nil {
 					return err
+				} else if asJSON {
+					return cli.PrintTrialsJSON(s.out, s.java, trials)
 				}
 				return cli.PrintTrials(s.out, args[1], s.java, trials)
 			}
@@ -41,10 +44,13 @@ types, codecs or key serializers that find it.`,
 			explanation, err := filter.Explain(ctx, args[1])
 			if err != nil {
 				return err
+			} else if asJSON {
+				return cli.PrintJSON(s.out, explanation)
 			}
 			return cli.PrintExplanation(s.out, args[1], filter.Spec(), explanation)
 		}),
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	javaFlags(cmd)
 	return cmd
 }

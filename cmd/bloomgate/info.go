@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 func newInfoCommand() *cobra.Command {
@@ -24,15 +27,18 @@ func newInfoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		d := cli.Description{Source: store.SourceOf(filter)}
 		info, err := filter.Info(ctx)
-		if err != nil {
+		if err == nil {
+			d.Info = new(httpwire.InfoOf(info))
+			defer s.warnIfOverfull(place.String(), info)
+		} else if d.Source == nil { // otherwise that tells why it is not ready
 			return err
 		}
-		defer s.warnIfOverfull(place.String(), info)
 		if *asJSON {
-			return cli.PrintJSON(s.out, info)
+			return cmp.Or(err, cli.PrintJSON(s.out, d))
 		}
-		return cli.PrintInfo(s.out, info)
+		return cmp.Or(err, cli.PrintInfo(s.out, d))
 	})
 	return cmd
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,6 +23,7 @@ type inputFlags struct {
 	keys      []string
 	options   keyreader.Options
 	databases feed.Databases
+	rejects   string
 }
 
 func addInputFlags(cmd *cobra.Command) *inputFlags {
@@ -32,7 +32,8 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	flags.StringArrayVar(&f.keys, "key", nil, "give a `key` in place; repeat it for more")
 	buildflags.Format(flags, &f.options)
 	buildflags.Skipping(flags, &f.options)
-	quietFlag(cmd)
+	flags.StringVar(&f.rejects, "rejects", "", "skip the lines that cannot be read, and keep them in this `FILE`")
+	summaryFlags(cmd)
 	complete(cmd, "key")
 	complete(cmd, "column")
 	complete(cmd, "encoding", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le", "utf-16be")
@@ -64,13 +65,14 @@ func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	if typed {
 		s.Say("reading keys from the terminal; end with Ctrl-D")
 	}
-	if typed || f.options.PrintsRows && cli.IsTerminal(s.out) { // a bar would run into the lines
+	if typed || f.options.PrintsRows && cli.IsTerminal(s.out) && !s.cmd.Flags().Changed("output") { // a bar would run into the lines
 		in.Progress = nil
 	}
-	if f.options.PrintsRows {
-		if err := refuseOwnOutput(s, paths); err != nil {
-			return nil, err
-		}
+	if err := s.refuseOverwrites(paths, f.options.PrintsRows); err != nil {
+		return nil, err
+	}
+	if f.rejects != "" {
+		in.Options.SkipInvalid, in.Rejects = true, &cli.RejectsFile{Path: f.rejects}
 	}
 	err := in.Check()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -85,21 +87,6 @@ func (f *inputFlags) open(ctx context.Context, s *session, args []string) (in *f
 		place, filter, err = s.open(ctx, args[0])
 	}
 	return in, place, filter, err
-}
-
-// refuseOwnOutput stops "check f keys >> keys", which would read what it prints for ever.
-func refuseOwnOutput(s *session, paths []string) error {
-	out, ok := s.out.(*os.File)
-	if !ok {
-		return nil
-	}
-	written, err := out.Stat()
-	for _, path := range paths {
-		if read, missing := os.Stat(path); err == nil && missing == nil && read.Mode().IsRegular() && os.SameFile(read, written) {
-			return fmt.Errorf("%s is also the output; write to another file", path)
-		}
-	}
-	return nil
 }
 
 // saySkipped ends a summary with what was passed over, or printed although it has no key.

@@ -10,7 +10,8 @@ import (
 )
 
 func newListCommand() *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	cmd := &cobra.Command{
 		Use:   "list SERVER",
 		Short: "List the filters in a Redis or on a server, and whether each is ready",
 		Example: `  bloomgate list redis://localhost:6379
@@ -25,11 +26,15 @@ func newListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(statuses) == 0 {
+			if asJSON {
+				return cli.PrintListJSON(s.out, statuses)
+			} else if len(statuses) == 0 {
 				s.Say("%s has no filters", place)
 				return nil
 			}
 			return cli.PrintList(s.out, statuses)
 		}),
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
 }

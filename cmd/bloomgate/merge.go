@@ -9,6 +9,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 func newMergeCommand() *cobra.Command {
@@ -38,9 +39,9 @@ would lack: name it as an input too, or give --shed.`,
 			s.Warn("%s is overfull: the inputs together are past their capacity, and its rate is %v, not %v; build each with --capacity %d",
 				out, units.Rate(info.RateNow), units.Rate(info.Rate), cli.RoomFor(info.Count))
 		}
-		return nil
+		return s.summarize(summary{"filter": out.String(), "info": httpwire.InfoOf(info)})
 	})
-	quietFlag(cmd)
+	summaryFlags(cmd)
 	return cmd
 }
 

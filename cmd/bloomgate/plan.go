@@ -9,6 +9,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/cli"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func newPlanCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cli.PrintJSON(s.out, bloomgate.Info(info))
+		return cli.PrintJSON(s.out, httpwire.InfoOf(bloomgate.Info(info)))
 	})
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -40,7 +41,7 @@ So if any key tests absent, remove takes the list for a wrong one, and removes n
 		}
 		s.Say("removed %s from %s; %v not stored as such", units.Count(removed).Of("key"), place, units.Count(uint64(in.Totals.Keys)-removed))
 		s.saySkipped(in, false)
-		return err
+		return cmp.Or(s.summarize(summary{"filter": place.String(), "removed": removed}.of(in)), err)
 	})
 	return cmd
 }

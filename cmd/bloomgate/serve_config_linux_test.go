@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -48,7 +50,7 @@ filters:
 // A flag that build gets from package buildflags is a key with no more code.
 func TestBuildsFlagsAreKeysOfTheConfiguration(t *testing.T) {
 	t.Parallel()
-	others := []string{"key", "quiet", "query", "format", "java-type", "codec", "key-serializer"}
+	others := []string{"key", "quiet", "json", "rejects", "query", "format", "java-type", "codec", "key-serializer"}
 	path := tempFile(t, "bloomgate.yaml")
 	newBuildCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		must(0, os.WriteFile(path, []byte("filters: {f: {files: a, "+flag.Name+": 0}}"), 0o600))
@@ -57,4 +59,23 @@ func TestBuildsFlagsAreKeysOfTheConfiguration(t *testing.T) {
 			t.Errorf("%s gives %v; define it in package buildflags, or list it here", flag.Name, err)
 		}
 	})
+}
+
+func TestInfoShowsADeclaredFiltersSource(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	yaml := fmt.Sprintf(`filters: {list: {files: a.txt, every: 1h}, down: {follow: {databases: "postgres://app@127.0.0.1:%d/shop", table: t, column: c}}}`, testenv.FreePort(t))
+	must(0, os.WriteFile(filepath.Join(dir, "a.txt"), []byte("a\nb\n"), 0o600))
+	must(0, os.WriteFile(filepath.Join(dir, "b.yaml"), []byte(yaml), 0o600))
+	url, _ := startServer(t, exec.Command("bloomgate", "serve", "--data", t.TempDir(), "--config", filepath.Join(dir, "b.yaml")))
+	shows := func(status int, pattern string, args ...string) {
+		t.Helper()
+		testenv.Eventually(t, pattern, func() bool {
+			r := try(t, "", append([]string{"info"}, args...)...)
+			return r.status == status && regexp.MustCompile("(?s)"+pattern).MatchString(r.out)
+		})
+	}
+	shows(0, `keys +about 2.*source +files: \S*a.txt\nevery +1h\nstate +ready\nlast read +20\S+, 2 keys\n$`, url+"/list")
+	shows(0, `"count": 2.*"source": {\s+"kind": "files"`, url+"/list", "--json")
+	shows(2, `^source +follow: postgres://.*table +t\n.*state +connecting, failing\n.*refused`, url+"/down")
 }

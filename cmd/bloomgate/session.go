@@ -28,6 +28,9 @@ type session struct {
 	out    io.Writer
 	java   javaformat.Flags
 	places []store.Place
+
+	json      bool      // the summary is to be JSON,
+	summaryTo io.Writer // on standard output unless rows or a count go there
 }
 
 // action makes a command's RunE. The context ends at the first Ctrl-C, SIGTERM or SIGHUP.
@@ -35,6 +38,10 @@ func action(run func(ctx context.Context, s *session, args []string) error) func
 	return func(cmd *cobra.Command, args []string) error {
 		quiet, _ := cmd.Flags().GetBool("quiet") // false for a command that has no summary
 		s := &session{Console: cli.NewConsole(cmd.ErrOrStderr(), quiet), cmd: cmd, out: cmd.OutOrStdout(), java: javaFormat(cmd)}
+		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON && cmd.Annotations[hasSummary] != "" {
+			s.json, s.summaryTo = true, s.out
+			s.HoldWarnings()
+		}
 		defer s.close()
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
@@ -76,6 +83,9 @@ func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
 func statusOf(caught syscall.Signal) exitStatus { return exitStatus(128 + int(caught)) }
 
 func (s *session) close() {
+	for _, warning := range s.TakeWarnings() { // of a command that did not get to its summary
+		s.Warn("%s", warning)
+	}
 	for _, place := range s.places {
 		_ = place.Store.Close() // all that must last was saved before
 	}

@@ -14,8 +14,8 @@ import (
 
 // Check prints the rows with a key that may be in a filter, or with absent those with none.
 // A row whose cell is empty has none.
-// It returns the number of keys that may be in it, and whether it printed a row.
-func Check(ctx context.Context, filter store.Filter, in *feed.Input, w io.Writer, absent bool) (found uint64, printed bool, err error) {
+// It returns the number of keys that may be in it, and of the rows that it printed.
+func Check(ctx context.Context, filter store.Filter, in *feed.Input, w io.Writer, absent bool) (found, rows uint64, err error) {
 	out := newOutput(ctx, w)
 	var header string // held back, so that a check that finds nothing prints nothing
 	look := func(b *feed.Batch) error {
@@ -28,10 +28,10 @@ func Check(ctx context.Context, filter store.Filter, in *feed.Input, w io.Writer
 			header = b.Chunk.Header
 		}
 		text := in.Checked(b, b.Keep, absent)
-		if !printed && !slices.Contains(b.Keep, true) && len(bytes.Trim(text, "\r\n")) == 0 || len(text) == 0 {
+		if rows == 0 && !slices.Contains(b.Keep, true) && len(bytes.Trim(text, "\r\n")) == 0 || len(text) == 0 {
 			return nil
 		}
-		printed = true
+		rows += uint64(b.Chunk.RowsGiven)
 		if _, err := out.Write([]byte(header)); err != nil {
 			return err
 		}
@@ -40,5 +40,5 @@ func Check(ctx context.Context, filter store.Filter, in *feed.Input, w io.Writer
 		return err
 	}
 	err = in.Each(ctx, filter.Speller(), spell.ToCheck, look, show)
-	return found, printed, err
+	return found, rows, err
 }

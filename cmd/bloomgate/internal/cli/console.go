@@ -19,26 +19,50 @@ type Console struct {
 	out   io.Writer
 	quiet bool
 
-	mu  sync.Mutex
-	bar *progressbar.ProgressBar // nil unless one is showing
+	mu   sync.Mutex
+	bar  *progressbar.ProgressBar // nil unless one is showing
+	held []string                 // nil unless warnings are held
 }
 
 // NewConsole makes a Console. A quiet one prints warnings only.
 func NewConsole(out io.Writer, quiet bool) *Console { return &Console{out: out, quiet: quiet} }
 
+// HoldWarnings makes the Console print no line until TakeWarnings, so that a summary in JSON stands alone.
+func (c *Console) HoldWarnings() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = []string{}
+}
+
+// TakeWarnings gives the warnings that were held.
+func (c *Console) TakeWarnings() (warnings []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	warnings, c.held = c.held, nil
+	return warnings
+}
+
 // Say prints a line, unless the Console is quiet.
 func (c *Console) Say(format string, args ...any) {
-	if !c.quiet {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.quiet && c.held == nil {
 		c.print(format, args)
 	}
 }
 
-// Warn prints a warning.
-func (c *Console) Warn(format string, args ...any) { c.print("warning: "+format, args) }
-
-func (c *Console) print(format string, args []any) {
+// Warn prints a warning, or holds it.
+func (c *Console) Warn(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.held != nil {
+		c.held = append(c.held, fmt.Sprintf(format, args...))
+	} else {
+		c.print("warning: "+format, args)
+	}
+}
+
+func (c *Console) print(format string, args []any) {
 	if c.bar != nil {
 		_ = c.bar.Clear()
 	}

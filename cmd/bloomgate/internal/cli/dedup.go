@@ -18,7 +18,10 @@ import (
 type Dedup struct {
 	Recipe store.Recipe
 	Input  *feed.Input
-	Out    io.Writer
+	// Out takes the rows. If it is io.Discard, the State does not remember them.
+	Out io.Writer
+	// File, unless nil, is what Out writes. Run publishes it, before it changes the State.
+	File *OutputFile
 	// State remembers keys across runs. It may be nil.
 	State *store.Place
 	// Interrupted reports whether the context has ended by Ctrl-C.
@@ -28,10 +31,13 @@ type Dedup struct {
 
 	// Printed counts the keys whose rows went out.
 	Printed uint64
+	// Rows counts the rows of the result. Of those, Kept were in File from an earlier run.
+	Rows, Kept uint64
 	// Info describes the filter at the end.
 	Info *bloomgate.Info
 
-	spec stage.Spec
+	spec    stage.Spec
+	journal *journal // nil without both a File and a State
 }
 
 // The first stage, in keys, of a filter that was given no capacity. Every stage costs each
@@ -71,12 +77,27 @@ func (d *Dedup) Run(ctx context.Context) (err error) {
 		}
 		return cmp.Or(d.print(out, b), full)
 	})...)
-	if err == nil || errors.Is(err, context.Canceled) {
+	if err == nil && d.File != nil {
+		err = d.File.Publish(ctx)
+	}
+	if err == nil || errors.Is(err, context.Canceled) && d.streams() {
 		d.Info = new(filter.info())
 		d.Info.Capacity = d.spec.Capacity
 	}
 	return err
 }
+
+// Finish records that a Run has succeeded, so that the next may replace its File. It is the
+// command's last act, and is left out if the command is to fail after all.
+func (d *Dedup) Finish(ctx context.Context) error {
+	if d.journal == nil || ctx.Err() != nil {
+		return nil
+	}
+	return d.journal.finish()
+}
+
+// streams reports whether a row is out as soon as it is written, so that part of the work has worth.
+func (d *Dedup) streams() bool { return d.File == nil && d.Out != io.Discard }
 
 func (d *Dedup) sized(ctx context.Context) (stage.Spec, error) {
 	settings := d.Recipe
@@ -118,7 +139,7 @@ func (d *Dedup) print(out *output, b *feed.Batch) error {
 		written, err = out.Write(rows)
 	}
 	dropLast(b, len(rows)-written)
-	d.Printed += uint64(block.CountTrue(b.Keep))
+	d.Printed, d.Rows = d.Printed+uint64(block.CountTrue(b.Keep)), d.Rows+uint64(b.Chunk.RowsGiven)
 	return err
 }
 

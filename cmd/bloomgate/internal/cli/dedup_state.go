@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/block"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
 )
 
 var errNeedsCapacity = errors.New("a filter that counts or does not grow needs --capacity, as more lines may come")
@@ -24,28 +27,40 @@ const remeasureAfter = 50
 // runWithState looks, prints and only then adds. In the other order, a line that was added and
 // never written out would be lost for good; in this one the worst is that it comes out twice.
 func (d *Dedup) runWithState(ctx context.Context) error {
-	filter, err := d.openState(ctx)
+	state, err := d.openState(ctx)
 	if err != nil {
 		return err
 	}
-	d.spec = filter.Spec()
-	_, local := filter.(store.Saver) // otherwise an add lasts at once, and others may add at any time
+	d.spec = state.Spec()
 	if err := d.Recipe.Conflict(d.spec); err != nil {
 		return fmt.Errorf("%s exists, and %w; leave the flag out, or start another state", d.State, err)
 	}
 	if asked := d.Recipe.Capacity; asked != nil && max(*asked, 1) != d.spec.Capacity {
 		d.Warn("%s exists, and keeps its capacity of %d", d.State, d.spec.Capacity)
 	}
+	filter := state
+	if _, waits := state.(store.Saver); d.Out == io.Discard || d.File != nil && !waits {
+		if filter, err = draftOf(state.Load(ctx, quota.Unlimited().Lease())); err != nil {
+			return err
+		}
+	}
+	_, local := filter.(store.Saver) // otherwise an add lasts at once, and others may add at any time
 	var (
 		out       = newOutput(ctx, d.Out)
 		seen      digestSet
 		printed   feed.Batch
 		fill      = gauge{spec: d.spec, room: -1}
 		remeasure time.Time
-		e         = edit{filter: filter, endless: d.Input.Endless(), keepsPart: true}
+		e         = edit{filter: filter, endless: d.streams() && d.Input.Endless(), keepsPart: d.streams()}
 	)
 	out.interrupted = d.Interrupted
-	if local {
+	if d.File != nil {
+		if d.journal, err = openJournal(ctx, d.File, filter); err != nil {
+			return err
+		}
+		defer d.journal.close()
+		e.beforeSave = func() error { return d.publish(ctx, state) }
+	} else if local {
 		e.watch = out.checkReader
 		e.beforeSave = func() error {
 			fill.room = -1 // other writers take their turns after a save
@@ -53,13 +68,11 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		}
 	}
 	err = e.run(ctx, d.Input.Feed, func(ctx context.Context, b *feed.Batch) error {
-		present, err := filter.Has(ctx, b)
-		if err != nil {
+		if err := keepAbsent(ctx, filter, b); err != nil {
 			return err
 		}
-		b.Keep = b.Keep[:0]
-		for _, seen := range present {
-			b.Keep = append(b.Keep, !seen)
+		if d.journal != nil {
+			d.journal.see(b)
 		}
 		// A shared filter that cannot grow fails the add, and needs no measuring.
 		if start := time.Now(); local && fill.due() || !local && !d.spec.Grow && (fill.due() || start.After(remeasure)) {
@@ -84,10 +97,8 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		if printErr != nil || d.spec.Window == 0 {
 			remember = b.Kept(&printed)
 		}
-		if len(remember.Keys) > 0 {
-			if _, err := filter.Add(context.WithoutCancel(ctx), remember); err != nil {
-				return err
-			}
+		if err := d.remember(context.WithoutCancel(ctx), filter, remember); err != nil {
+			return err
 		}
 		if ReaderGone(printErr) {
 			return context.Canceled
@@ -101,8 +112,10 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 	})
 	if errors.Is(err, errFull) {
 		return fmt.Errorf("%s: %w", d.State, err)
+	} else if err != nil && d.journal != nil && d.journal.published {
+		return fmt.Errorf("%w; %s has the new rows, and keeps them if the command is run again", err, d.File.path)
 	}
-	if Finished(err, filter) {
+	if err == nil || d.streams() && Finished(err, filter) {
 		d.Info = &bloomgate.Info{Rate: d.spec.Rate, RateNow: d.spec.Rate}
 		if !d.spec.Grow || filter.InfoIsCheap() { // one that grows keeps its promise
 			if info, err := store.Estimate(context.WithoutCancel(ctx), filter); err == nil { // the work is done either way
@@ -111,6 +124,56 @@ func (d *Dedup) runWithState(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// keepAbsent leaves in b.Keep whether adding each key would change the filter.
+func keepAbsent(ctx context.Context, filter store.Filter, b *feed.Batch) error {
+	present, err := filter.Has(ctx, b)
+	b.Keep = b.Keep[:0]
+	for _, seen := range present {
+		b.Keep = append(b.Keep, !seen)
+	}
+	return err
+}
+
+func (d *Dedup) remember(ctx context.Context, filter store.Filter, b *feed.Batch) error {
+	if len(b.Keys) == 0 {
+		return nil
+	} else if _, err := filter.Add(ctx, b); err != nil || d.journal == nil {
+		return err
+	}
+	return d.journal.note(b)
+}
+
+// publish makes the File last. Only then does it add to a state whose adds last at once.
+func (d *Dedup) publish(ctx context.Context, state store.Filter) (err error) {
+	if d.Kept, err = d.journal.publish(ctx, d.Rows, d.Printed > 0); err != nil {
+		return err
+	}
+	d.Rows = d.journal.run.Rows
+	if _, waits := state.(store.Saver); !waits {
+		_, err = d.journal.read(func(b *feed.Batch) error {
+			_, err := state.Add(ctx, b)
+			return err
+		})
+	}
+	return err
+}
+
+// draft is a copy of a state in memory, whose changes go no further.
+type draft struct {
+	*store.InMemory
+	savedAtOnce
+}
+
+func (draft) Unsaved() bool { return true }
+
+func draftOf(core *memfilter.Filter, err error) (store.Filter, error) {
+	if err != nil {
+		return nil, err
+	}
+	held, err := store.NewInMemory(core)
+	return draft{InMemory: held}, err
 }
 
 // openState makes the state if there is none.
@@ -122,6 +185,8 @@ func (d *Dedup) openState(ctx context.Context) (store.Filter, error) {
 	spec, err := d.sized(ctx)
 	if err != nil {
 		return nil, err
+	} else if d.Out == io.Discard {
+		return draftOf(memfilter.New(spec, nil))
 	}
 	if filter, err = d.State.Store.Create(ctx, d.State.Name, store.Settings{Spec: spec}); errors.Is(err, store.ErrExists) {
 		return d.State.Open(ctx) // another command made it first, for its own input

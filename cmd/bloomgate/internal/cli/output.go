@@ -30,7 +30,7 @@ const (
 	linger = 200 * time.Millisecond
 )
 
-// output is standard output, with writes that a signal can give up: a pipe's reader may have
+// output is where rows go, with writes that a signal can give up: a pipe's reader may have
 // stopped reading, and there is still a filter to save.
 type output struct {
 	ctx    context.Context
@@ -43,7 +43,7 @@ type output struct {
 }
 
 func newOutput(ctx context.Context, w io.Writer) *output {
-	o := &output{ctx: ctx, w: w, stalls: true}
+	o := &output{ctx: ctx, w: w}
 	if file, ok := w.(*os.File); ok {
 		info, err := file.Stat()
 		o.stalls = err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0

@@ -69,3 +69,18 @@ func PrintTrials(w io.Writer, key string, given javaformat.Flags, trials []javaf
 		}
 	})
 }
+
+// PrintTrialsJSON gives the answer under the flags given, or null if they are too few, and the flags that find the key.
+func PrintTrialsJSON(w io.Writer, given javaformat.Flags, trials []javaformat.Trial) error {
+	var maybe *bool
+	foundWith := []string{}
+	for _, trial := range trials {
+		if trial.Flags.Same(given) {
+			maybe = &trial.Maybe
+		}
+		if trial.Maybe {
+			foundWith = append(foundWith, fmt.Sprint(trial.Flags))
+		}
+	}
+	return PrintJSON(w, map[string]any{"maybe": maybe, "found_with": foundWith})
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
@@ -24,28 +25,71 @@ func table(w io.Writer, rows func(row func(format string, args ...any))) error {
 	return columns.Flush()
 }
 
+// Description is what info prints. Either part may be nil.
+type Description struct {
+	*httpwire.Info
+	Source *httpwire.Source `json:"source,omitempty"`
+}
+
 // PrintInfo describes a filter, a line a fact.
-func PrintInfo(w io.Writer, info bloomgate.Info) error {
+func PrintInfo(w io.Writer, d Description) error {
 	return table(w, func(row func(string, ...any)) {
-		row("kind\t%s", kindOf(info))
-		row("scheme\t%s", schemeOf(info))
-		row("capacity\t%s", recorded(units.Count(info.Capacity)))
-		row("keys\tabout %v", units.Count(info.Count))
-		row("rate\t%s", recorded(units.Rate(info.Rate)))
-		row("rate now\t%v", units.Rate(info.RateNow))
-		row("size\t%v", units.Bytes(info.Bytes))
-		row("stages\t%d", info.Stages)
-		row("hashes\t%d", info.Hashes)
-		row("fill\t%.1f%%", 100*info.Fill)
-		row("overfull\t%s", either(info.Overfull, "yes", "no"))
+		if d.Info != nil {
+			infoRows(row, d.Info.Info())
+		}
+		if d.Source != nil {
+			sourceRows(row, d.Source)
+		}
 	})
 }
 
-// PrintJSON describes a filter to scripts.
-func PrintJSON(w io.Writer, info bloomgate.Info) error {
+func infoRows(row func(string, ...any), info bloomgate.Info) {
+	row("kind\t%s", kindOf(info))
+	row("scheme\t%s", schemeOf(info))
+	row("capacity\t%s", recorded(units.Count(info.Capacity)))
+	row("keys\tabout %v", units.Count(info.Count))
+	row("rate\t%s", recorded(units.Rate(info.Rate)))
+	row("rate now\t%v", units.Rate(info.RateNow))
+	row("size\t%v", units.Bytes(info.Bytes))
+	row("stages\t%d", info.Stages)
+	row("hashes\t%d", info.Hashes)
+	row("fill\t%.1f%%", 100*info.Fill)
+	row("overfull\t%s", either(info.Overfull, "yes", "no"))
+}
+
+func sourceRows(row func(string, ...any), s *httpwire.Source) {
+	text := func(name, value string) {
+		if value != "" {
+			row("%s\t%s", name, strings.Join(strings.Fields(value), " ")) // a query or an error may have several lines
+		}
+	}
+	seconds := func(n float64) time.Duration { return time.Duration(n * float64(time.Second)).Round(time.Millisecond) }
+	text("source", s.Kind+": "+strings.Join(s.From, ", "))
+	text("table", s.Table)
+	text("column", s.Column)
+	text("query", s.Query)
+	if s.EverySeconds > 0 {
+		row("every\t%v", units.Duration(seconds(s.EverySeconds)))
+	}
+	text("state", s.State+either(s.Failing, ", failing", ""))
+	text("problem", s.Problem)
+	if s.Following != nil {
+		row("lag\t%v", seconds(s.LagSeconds))
+	}
+	if s.Keys != nil {
+		row("last read\t%s, %s", s.ReadAt.Local().Format(time.RFC3339), units.Count(*s.Keys).Of("key"))
+	}
+	if s.InvalidKeys > 0 {
+		row("skipped\t%s", units.Count(s.InvalidKeys).Of("invalid key"))
+	}
+	text("last error", s.LastError)
+}
+
+// PrintJSON prints a report for scripts.
+func PrintJSON(w io.Writer, report any) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", "  ")
-	return out.Encode(httpwire.InfoOf(info))
+	return out.Encode(report)
 }
 
 // kindOf says how a filter behaves as keys come: "growing", "fixed, window 7d".

@@ -12,6 +12,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/httpwire"
 )
 
 // List finds a store's filters. One that cannot be read is listed with that as its problem.
@@ -34,6 +35,30 @@ func List(ctx context.Context, s store.Store) (map[string]store.Status, error) {
 		}
 	}
 	return statuses, err
+}
+
+// listed is a filter in a list, for scripts.
+type listed struct {
+	Name string `json:"name"`
+	httpwire.Settings
+	Bytes      uint64    `json:"bytes"`
+	Ready      bool      `json:"ready"`
+	Problem    string    `json:"problem,omitempty"`
+	Rebuilding bool      `json:"rebuilding"`
+	Expires    time.Time `json:"expires,omitzero"`
+}
+
+// PrintListJSON describes filters as an array.
+func PrintListJSON(w io.Writer, statuses map[string]store.Status) error {
+	list := []listed{}
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		s, problem := statuses[name], ""
+		if s.Problem != nil {
+			problem = s.Problem.Error()
+		}
+		list = append(list, listed{name, httpwire.StatusOf(s.Spec).Settings, s.Bytes, s.Problem == nil, problem, s.Rebuilding, s.Expires})
+	}
+	return PrintJSON(w, list)
 }
 
 // PrintList describes filters, a line each.

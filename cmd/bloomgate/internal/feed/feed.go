@@ -18,11 +18,35 @@ type Input struct {
 	Files     []keyreader.Input
 	Options   keyreader.Options // its Scheme and Progress are set here
 	Databases Databases
+	// Rejects, unless nil, gets the lines that Options.SkipInvalid passes over.
+	Rejects Rejects
 	// Progress, unless nil, starts a display of how many of total bytes are read; -1 is an unknown total.
 	Progress func(total int64, read func() int64) (stop func())
 
 	// Totals counts what has been read.
 	Totals keyreader.Totals
+}
+
+// Rejects keeps lines that could not be read, so that they can be mended and read again.
+type Rejects interface {
+	Keep(lines []byte) error
+	// Sync is called once the input has been read, and so before a filter is saved.
+	Sync() error
+}
+
+func (in *Input) reject(lines []byte) error {
+	if in.Rejects == nil || len(lines) == 0 {
+		return nil
+	}
+	return in.Rejects.Keep(lines)
+}
+
+// end completes a reading that has ended with err.
+func (in *Input) end(err error) error {
+	if err == nil && in.Rejects != nil {
+		return in.Rejects.Sync()
+	}
+	return withAdvice(err)
 }
 
 // Check reports what would keep the input from being read at all.
@@ -47,10 +71,10 @@ func (in *Input) Estimate(ctx context.Context, scheme string) (uint64, error) {
 
 // Feed is the input as a Source.
 func (in *Input) Feed(ctx context.Context, speller spell.Speller, use Step) error {
-	if err := in.Each(ctx, speller, spell.ToStore, use); err != nil {
+	if err := in.Each(ctx, speller, spell.ToStore, use); err != nil || len(in.Databases.URLs) == 0 {
 		return err
 	}
-	return withAdvice(in.query(ctx, speller, use))
+	return in.end(in.query(ctx, speller, use))
 }
 
 // Each takes every batch of the Files through the steps.
@@ -73,12 +97,21 @@ func (in *Input) Each(ctx context.Context, speller spell.Speller, use spell.Use,
 	for i, step := range steps {
 		ordered[i] = func(_ *keyreader.Chunk, b *Batch) error { return step(b) }
 	}
+	if in.Rejects != nil {
+		var rejects keyreader.Rejects
+		ordered[0] = func(c *keyreader.Chunk, b *Batch) error {
+			if err := in.reject(rejects.Append(nil, c)); err != nil {
+				return err
+			}
+			return steps[0](b)
+		}
+	}
 	in.Totals, err = keyreader.Process(ctx, in.Files, options, func(c *keyreader.Chunk, b *Batch) error {
 		c.Spell(speller, use, &b.Batch)
 		b.Keys, b.Use, b.Chunk, b.speller, b.spelled = c.Keys, use, c, speller, true
 		return nil
 	}, ordered...)
-	return withAdvice(err)
+	return in.end(err)
 }
 
 // Checked is the rows of a batch with a key that may be present, or with absent those with none,

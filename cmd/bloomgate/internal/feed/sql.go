@@ -63,7 +63,7 @@ func closeAll(shards []*sql.DB) {
 func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) error {
 	shards, err := in.Databases.open()
 	defer closeAll(shards)
-	if err != nil || len(shards) == 0 {
+	if err != nil {
 		return err
 	}
 	var (
@@ -73,7 +73,7 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 	if in.Progress != nil {
 		defer in.Progress(-1, read.Load)()
 	}
-	deliver := func(b *Batch, empty int64, refused []error) error {
+	deliver := func(b *Batch, empty int64, refused []error, lines []byte) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(refused) > 0 && in.Totals.FirstInvalid == nil {
@@ -82,6 +82,9 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 		in.Totals.Keys += int64(len(b.Keys))
 		in.Totals.Empty += empty
 		in.Totals.Invalid += int64(len(refused))
+		if err := in.reject(lines); err != nil {
+			return err
+		}
 		return use(b)
 	}
 	return sqlkeys.Source(in.Databases.Query, shards...)(spell.WithSpeller(ctx, speller), func(keys ...string) error {
@@ -96,11 +99,11 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 		read.Add(int64(size))
 		empty := values - int64(len(keys))
 		for more := true; more; more, empty = len(keys) > 0, 0 {
-			b, rest, refused := spellValid(speller, keys)
+			b, rest, refused, lines := spellValid(speller, keys)
 			if len(refused) > 0 && !in.Options.SkipInvalid {
 				return refused[0]
 			}
-			if err := deliver(b, empty, refused); err != nil {
+			if err := deliver(b, empty, refused, lines); err != nil {
 				return err
 			}
 			keys = rest
@@ -109,15 +112,15 @@ func (in *Input) query(ctx context.Context, speller spell.Speller, use Step) err
 	})
 }
 
-// spellValid fills a batch with the first keys that can be read, and gives an error for each that it passes over.
-func spellValid(speller spell.Speller, keys []string) (b *Batch, rest []string, refused []error) {
+// spellValid fills a batch with the first keys that can be read, and gives an error and a line for each that it passes over.
+func spellValid(speller spell.Speller, keys []string) (b *Batch, rest []string, refused []error, lines []byte) {
 	b = &Batch{Use: spell.ToStore, speller: speller, spelled: true}
 	for len(keys) > 0 && !b.Full() {
 		n, err := speller.AppendSome(&b.Batch, b.Use, keys)
 		b.Keys, keys = append(b.Keys, keys[:n]...), keys[n:]
 		if err != nil {
-			refused, keys = append(refused, err), keys[1:]
+			refused, lines, keys = append(refused, err), fmt.Appendln(lines, keys[0]), keys[1:]
 		}
 	}
-	return b, keys, refused
+	return b, keys, refused, lines
 }

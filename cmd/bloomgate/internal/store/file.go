@@ -179,9 +179,15 @@ func (f *file) vacant() bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 && info.Mode().IsRegular()
 }
 
+// TakeTurn waits until no other command writes the file at path, which need not be a filter.
+func TakeTurn(ctx context.Context, path string, notify func(format string, args ...any)) (end func(), err error) {
+	f := &file{files: &files{notify: notify}, path: path}
+	return f.endTurn, f.takeTurn(ctx)
+}
+
 func (f *file) takeTurn(ctx context.Context) (err error) {
 	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file, so it cannot hold a filter", f.path)
+		return fmt.Errorf("%s is not a regular file, so it cannot be replaced in one step", f.path)
 	}
 	f.turn, err = lockFile(ctx, atomicfile.Resolve(f.path), func() {
 		f.notify("waiting for another command that is writing %s", f.path)

@@ -140,6 +140,15 @@ type remoteFilter struct {
 	client  httpwire.Client
 	spec    stage.Spec // zero if damage has taken it
 	speller spell.Speller
+	source  *httpwire.Source
+}
+
+// SourceOf is where a filter that a server declares gets its keys, as last seen. For any other it is nil.
+func SourceOf(f Filter) *httpwire.Source {
+	if remote, ok := f.(*remoteFilter); ok {
+		return remote.source
+	}
+	return nil
 }
 
 func (f *remoteFilter) Spec() stage.Spec       { return f.spec }
@@ -148,6 +157,7 @@ func (f *remoteFilter) InfoIsCheap() bool      { return small(f.spec) }
 
 func (f *remoteFilter) Status(ctx context.Context) (Status, error) {
 	s, err := f.client.Status(ctx)
+	f.source = s.Source
 	if told := s.Spec(); err == nil && told.Rate != 0 {
 		if f.spec, err = stage.NewSpec(told.Config, told.Kind); err == nil {
 			f.speller, err = f.spec.Speller()
