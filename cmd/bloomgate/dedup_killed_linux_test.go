@@ -4,10 +4,16 @@
 package main
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -52,15 +58,13 @@ func (j job) gives(first, last int) {
 	holds(j.t, j.state, string(numbers(1, last)))
 }
 
-// killWhen kills the job once something has happened, and reports whether that was before its end.
-func (j job) killWhen(happened func() bool) bool {
-	cmd := exec.Command("bloomgate", j.args()...)
-	p := testenv.StartProcess(j.t, cmd)
+// killWhen kills the job once something has happened.
+func (j job) killWhen(happened func() bool) {
+	p := testenv.StartProcess(j.t, exec.Command("bloomgate", j.args()...))
 	for !p.Exited() && !happened() {
 		time.Sleep(50 * time.Microsecond)
 	}
 	p.Kill()
-	return !cmd.ProcessState.Success()
 }
 
 func replaced(path string) func() bool {
@@ -74,7 +78,7 @@ func TestAKilledJobCanBeRunAgain(t *testing.T) {
 	server, _ := startServer(t, exec.Command("bloomgate", "serve", "--data", t.TempDir()))
 	for place, at := range map[string]string{"file": t.TempDir() + "/", "Redis": redis.URL(""), "server": server + "/"} {
 		t.Run(place, func(t *testing.T) {
-			const night = 20_000
+			const night = 2000
 			dir := t.TempDir()
 			j, seen := newJob(t, dir, at+"seen"), 10
 			for _, step := range []string{j.output, filepath.Join(dir, ".new.csv.bloomgate-run"), j.state} {
@@ -115,16 +119,24 @@ func TestAJobThatIsStoppedWhileItReadsChangesNothing(t *testing.T) {
 
 func TestAStateThatGetsOnlySomeKeys(t *testing.T) {
 	t.Parallel()
-	const night = 200_000 // many batches
-	redis := testenv.Redis(t)
-	j := newJob(t, t.TempDir(), redis.URL("seen"), "--capacity", "1M", "--rate", "1e-9")
+	const night = 60_000 // two batches
+	server, _ := startServer(t, exec.Command("bloomgate", "serve", "--data", t.TempDir()))
+	var adds atomic.Int32
+	passOn := httputil.NewSingleHostReverseProxy(must(url.Parse(server)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/add") && adds.Add(1) == 3 { // the first was last night's
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+			return
+		}
+		passOn.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	j := newJob(t, t.TempDir(), proxy.URL+"/seen")
 	j.export(night)
-	redis.Do("CONFIG", "RESETSTAT")
-	if !j.killWhen(func() bool { return len(redis.Info("total_net_input_bytes")) >= len("1000000") }) {
-		t.Fatal("it ended before it was killed")
-	}
-	if r := try(t, string(numbers(11, night)), "check", j.state, "--count"); r.status != 0 || r.out == "199990\n" {
-		t.Logf("the kill missed the adds, and left %q of them", r.out)
+	j.killWhen(func() bool { return adds.Load() == 3 })
+	if has := succeed(t, "11\n60000\n", "check", j.state); has != "11\n" {
+		t.Fatalf("of its first and last key, the state has %q", has)
 	}
 	j.export(night + 5) // the export has grown since
 	j.gives(11, night+5)

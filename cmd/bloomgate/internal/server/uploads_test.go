@@ -36,3 +36,15 @@ func TestSlowUploadsHoldUpNobody(t *testing.T) {
 		w.send("z\n").endsWith(" 200 ")
 	}
 }
+
+func TestAListsCountAndRejects(t *testing.T) {
+	t.Parallel()
+	const list, rejects = "n,id\na,1\nb,x\nc,2\n", `"rejects":"n,id\nb,x\n"`
+	s := start(t)
+	s.expect("PUT /v1/filters/f/keys?scheme=id&counting=true&capacity=100&column=id&rejects=true", list, 200, `"count":2`, rejects)
+	s.expect("POST /v1/filters/f/add-lines?column=id&rejects=true", list, 200, `"skipped":1`, rejects)
+	s.expect("POST /v1/filters/f/remove-lines?rejects=true", "1\n", 200, `"removed":1`, `"rejects":""`)
+	s.expect("POST /v1/filters/f/check-lines?count=true", "1\n2\n3\n", 200, `"keys":3`, `"rows":2`)
+	s.expect("POST /v1/filters/f/check-lines?count=true&absent=true&column=id&rejects=true", list+"d,3\n", 200, `"rows":1`, rejects)
+	s.expect("POST /v1/filters/f/check-lines?rejects=true", "1\n", 400, "count=true")
+}

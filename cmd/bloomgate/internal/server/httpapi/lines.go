@@ -47,7 +47,8 @@ func (c *call) bulk() (io.Reader, error) {
 // list is the keys of a body. It leases memory as they come, so a slow one keeps little from others.
 type list struct {
 	feed.Input
-	framed io.Reader // nil for a key file
+	framed  io.Reader // nil for a key file
+	rejects *rejects  // nil unless the reply is to have them
 }
 
 // openList reads the settings of a list, which are the last of the query's.
@@ -137,7 +138,7 @@ func (c *call) sayWhatWasSkipped(l *list) {
 
 // start opens a list for an operation, and finds how the filter spells keys now.
 func (c *call) start(query *settings, run operation) (l *list, speller spell.Speller, err error) {
-	if l, err = c.openList(query); err != nil {
+	if l, err = c.openRejecting(query); err != nil {
 		return nil, speller, err
 	}
 	status, err := c.Store.Status(c.ctx, c.name)
@@ -182,7 +183,15 @@ func (c *call) changeByLines(query *settings, name string, run operation, atOnce
 	if err != nil && keys > 0 {
 		err = fmt.Errorf("%w; the %d keys before it were %s", err, keys, name)
 	}
-	return map[string]any{"keys": keys, name: changed, "skipped": l.Totals.Invalid, "skipped_sheets": c.skippedSheets.Load()}, err
+	return c.totals(l, map[string]any{"keys": keys, name: changed}), err
+}
+
+// totals completes a reply to a list with what was skipped.
+func (c *call) totals(l *list, reply map[string]any) map[string]any {
+	if reply["skipped"], reply["skipped_sheets"] = l.Totals.Invalid, c.skippedSheets.Load(); l.rejects != nil {
+		reply["rejects"] = l.rejects
+	}
+	return reply
 }
 
 // checkLines replies only once it has read all: a row that an error kept out would pass for a "no".
@@ -191,26 +200,37 @@ func (c *call) checkLines() (any, error) {
 		return nil, invalidf("check-lines gives back rows, so it takes a key file")
 	}
 	query := c.query()
-	absent := query.on("absent")
+	absent, count := query.on("absent"), query.on("count")
 	l, speller, err := c.start(query, c.has)
 	if err != nil {
 		return nil, err
+	} else if l.rejects != nil && !count {
+		return nil, invalidf("the reply is the rows, and has no place for rejects; ask for them with count=true")
 	}
 	l.Options.PrintsRows = true
-	var rows [][]byte
+	var (
+		rows  [][]byte
+		given int
+	)
 	err = l.each(c.ctx, speller, spell.ToCheck, func(b *feed.Batch) error {
 		maybe, err := c.has(b)
 		if err != nil {
 			return err
 		}
-		rows = append(rows, append([]byte(b.Chunk.Header), l.Checked(b, maybe, absent)...))
+		text := l.Checked(b, maybe, absent)
+		if given += b.Chunk.RowsGiven; count {
+			return nil
+		}
+		rows = append(rows, append([]byte(b.Chunk.Header), text...))
 		return c.room.Await(c.ctx, c.room.Bytes()+uint64(cap(rows[len(rows)-1]))+32)
 	})
 	if err != nil {
 		return nil, err
 	}
+	if c.sayWhatWasSkipped(l); count {
+		return c.totals(l, map[string]any{"keys": l.Totals.Keys, "rows": given}), nil
+	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	c.sayWhatWasSkipped(l)
 	for _, piece := range rows {
 		if _, err := c.w.Write(piece); err != nil {
 			return nil, err
@@ -223,7 +243,7 @@ func (c *call) build() (any, error) {
 	query := c.query()
 	r := query.replacement()
 	r.Recipe = query.recipe()
-	l, err := c.openList(query)
+	l, err := c.openRejecting(query)
 	if err != nil {
 		return nil, err
 	}
@@ -247,5 +267,9 @@ func (c *call) build() (any, error) {
 		return nil, err
 	}
 	c.sayWhatWasSkipped(l)
-	return c.info()
+	filter, err := c.describe(c.name, true)
+	return struct {
+		described
+		Rejects *rejects `json:"rejects,omitempty"`
+	}{filter, l.rejects}, err
 }

@@ -123,6 +123,7 @@ paths:
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
+        - $ref: "#/components/parameters/rejects"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
         "200": {description: Totals, content: {application/json: {schema: {$ref: "#/components/schemas/AddedLines"}}}}
@@ -136,18 +137,22 @@ paths:
         The reply starts once the whole list has been read.
       parameters:
         - $ref: "#/components/parameters/absent"
+        - $ref: "#/components/parameters/count"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
+        - $ref: "#/components/parameters/rejects"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
         "200":
-          description: The rows, as they were sent
+          description: The rows, as they were sent, or with count their number
           headers:
             Bloomgate-Skipped: {$ref: "#/components/headers/Skipped"}
             Bloomgate-Skipped-Sheets: {$ref: "#/components/headers/SkippedSheets"}
-          content: {text/plain: {schema: {type: string}}}
+          content:
+            text/plain: {schema: {type: string}}
+            application/json: {schema: {$ref: "#/components/schemas/CountedLines"}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/filters/{name}/remove-lines:
     parameters: [{$ref: "#/components/parameters/name"}]
@@ -163,6 +168,7 @@ paths:
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
+        - $ref: "#/components/parameters/rejects"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
         "200": {description: Totals, content: {application/json: {schema: {$ref: "#/components/schemas/RemovedLines"}}}}
@@ -204,6 +210,7 @@ paths:
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
+        - $ref: "#/components/parameters/rejects"
       requestBody: {$ref: "#/components/requestBodies/List"}
       responses:
         "200":
@@ -338,6 +345,8 @@ components:
     encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
     filename: {name: filename, in: query, schema: {type: string}, description: "The list's name, for errors. One that ends in .csv or .tsv helps to tell a table."}
     skip_invalid: {name: skip_invalid, in: query, schema: {type: boolean}, description: "Count keys that cannot be read and go on."}
+    rejects: {name: rejects, in: query, schema: {type: boolean}, description: "Skip the lines that cannot be read, and give them back. check-lines does so only with count."}
+    count: {name: count, in: query, schema: {type: boolean}, description: "Give the number of rows, and not the rows."}
     max_shrink: {name: max_shrink, in: query, schema: {type: string}, description: "The most of its keys that the filter may lose. The default is 0.5, and 1 accepts any."}
     shed: {name: shed, in: query, schema: {type: boolean}, description: "Replace a filter although it has taken adds since it was last replaced."}
     keep_all: {name: keep_all, in: query, schema: {type: boolean}, description: "Refuse a file that may lack any key of the filter, not only an added one."}
@@ -392,11 +401,18 @@ components:
     AddedLines:
       type: object
       required: [keys, added, skipped, skipped_sheets]
-      properties: {keys: {type: integer}, added: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}}
+      properties: {keys: {type: integer}, added: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}, rejects: {$ref: "#/components/schemas/Rejects"}}
+    CountedLines:
+      type: object
+      required: [keys, rows, skipped, skipped_sheets]
+      properties: {keys: {type: integer}, rows: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}, rejects: {$ref: "#/components/schemas/Rejects"}}
+    Rejects:
+      type: string
+      description: With rejects, the lines that were skipped, under their header. A byte that is not UTF-8 is U+FFFD.
     RemovedLines:
       type: object
       required: [keys, removed, skipped, skipped_sheets]
-      properties: {keys: {type: integer}, removed: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}}
+      properties: {keys: {type: integer}, removed: {type: integer}, skipped: {type: integer}, skipped_sheets: {type: integer}, rejects: {$ref: "#/components/schemas/Rejects"}}
     Create:
       type: object
       required: [name]
@@ -438,6 +454,7 @@ components:
           required: [name, traffic]
           properties:
             name: {type: string}
+            rejects: {$ref: "#/components/schemas/Rejects"}
             source: {$ref: "#/components/schemas/Source"}
             traffic:
               description: The answers that this server has given since it started, one for each key.
