@@ -1,7 +1,8 @@
 package xlsx
 
 import (
-	"encoding/xml"
+	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -20,8 +21,9 @@ const Uncalculated = "#CALC!"
 type Rows struct {
 	sheet *document
 	given int // rows that Next has returned
-	ahead int // the number of the row that the decoder is in, if above given
+	ahead int // the number of the row that the scanner is in, if above given
 	cells []string
+	cell  cell
 }
 
 // Rows starts at a sheet's first row.
@@ -44,53 +46,54 @@ func (r *Rows) Next() (cells []string, err error) {
 }
 
 func (r *Rows) findRow() error {
-	start, err := r.sheet.next("row")
-	r.ahead++
-	for _, attr := range start.Attr {
-		if attr.Name.Local != "r" {
+	if r.ahead++; !r.sheet.find("row") {
+		return r.sheet.err
+	}
+	for name, value := range r.sheet.attributes() {
+		if string(name) != "r" {
 			continue
 		}
-		number, err := strconv.Atoi(attr.Value)
+		number, err := strconv.Atoi(string(value))
 		if err != nil || number > maxRows {
-			return fmt.Errorf("it has a row numbered %.20q", attr.Value)
+			return fmt.Errorf("it has a row numbered %.20q", value)
 		}
 		r.ahead = max(r.ahead, number)
+		break
 	}
-	return err
+	return nil
 }
 
 func (r *Rows) readCells() error {
-	for column := 0; ; {
-		token, err := r.sheet.decoder.Token()
-		if end, ok := token.(xml.EndElement); err != nil || ok && end.Name.Local == "row" {
-			return err
-		}
-		start, ok := token.(xml.StartElement)
-		if !ok || start.Name.Local != "c" {
+	c := &r.cell
+	for column, depth := 0, r.sheet.depth(); r.sheet.child(depth); {
+		if string(r.sheet.name) != "c" {
 			continue
 		}
-		var c cell
-		if err := r.sheet.decoder.DecodeElement(&c, &start); err != nil {
-			return err
+		if c.read(r.sheet.scanner); r.sheet.err != nil {
+			break
 		}
-		if column++; c.Place != "" {
-			column = columnOf(c.Place)
+		if column++; len(c.place) > 0 {
+			column = columnOf(c.place)
 		}
 		text, ok := r.sheet.book.text(c)
 		if !ok || column < 1 || column > maxColumns {
-			return fmt.Errorf("the cell %.20q cannot be read", c.Place)
+			return fmt.Errorf("the cell %.20q cannot be read", c.place)
 		}
 		if text != "" {
 			r.cells = append(r.cells, make([]string, max(column-len(r.cells), 0))...)
 			r.cells[column-1] = text
 		}
 	}
+	return r.sheet.err
 }
 
 // columnOf is 28 for AB7.
-func columnOf(place string) (column int) {
-	for _, letter := range strings.ToUpper(strings.TrimRight(place, "0123456789")) {
-		if letter < 'A' || letter > 'Z' || column > maxColumns {
+func columnOf(place []byte) (column int) {
+	for _, letter := range place {
+		if '0' <= letter && letter <= '9' {
+			break
+		}
+		if letter &^= 'a' - 'A'; letter < 'A' || letter > 'Z' || column > maxColumns {
 			return 0
 		}
 		column = column*26 + int(letter-'A') + 1
@@ -98,35 +101,57 @@ func columnOf(place string) (column int) {
 	return column
 }
 
+// A cell keeps its buffers for the next one.
 type cell struct {
-	Place   string    `xml:"r,attr"`
-	Type    string    `xml:"t,attr"`
-	Style   uint      `xml:"s,attr"`
-	Value   string    `xml:"v"`
-	Formula *struct{} `xml:"f"`
-	Inline  richText  `xml:"is"`
+	place, kind, style, value []byte
+	formula                   bool
 }
 
-func (w *Workbook) text(c cell) (text string, ok bool) {
-	value := strings.TrimSpace(c.Value)
-	switch {
-	case c.Type == "str", c.Type == "inlineStr":
-		return c.Inline.String() + unescape(c.Value), true
-	case value == "" && c.Formula != nil:
+func (c *cell) read(s *scanner) {
+	c.place, c.kind, c.style, c.value, c.formula = c.place[:0], c.kind[:0], c.style[:0], c.value[:0], false
+	for name, value := range s.attributes() {
+		switch string(name) {
+		case "r":
+			c.place = append(c.place, value...)
+		case "t":
+			c.kind = append(c.kind, value...)
+		case "s":
+			c.style = append(c.style, value...)
+		}
+	}
+	for depth := s.depth(); s.child(depth); {
+		switch string(s.name) {
+		case "v":
+			c.value = s.appendText(c.value)
+		case "is":
+			c.value = s.appendRichText(c.value)
+		case "f":
+			c.formula = true
+		}
+	}
+}
+
+func (w *Workbook) text(c *cell) (text string, ok bool) {
+	value := bytes.TrimSpace(c.value)
+	switch kind := string(c.kind); {
+	case kind == "str", kind == "inlineStr":
+		return string(unescape(c.value)), true
+	case len(value) == 0 && c.formula:
 		return Uncalculated, true
-	case value == "", c.Type == "e", c.Type == "d":
-		return value, true
-	case c.Type == "s":
-		index, err := strconv.Atoi(value)
+	case len(value) == 0, kind == "e", kind == "d":
+		return string(value), true
+	case kind == "s":
+		index, err := strconv.Atoi(string(value))
 		text, ok = w.shared.at(index)
 		return text, ok && err == nil
-	case c.Type == "b":
-		truth, err := strconv.ParseBool(value)
+	case kind == "b":
+		truth, err := strconv.ParseBool(string(value))
 		return strings.ToUpper(strconv.FormatBool(truth)), err == nil
 	}
+	style, err := strconv.Atoi(cmp.Or(string(c.style), "0"))
 	var format numberFormat
-	if c.Style < uint(len(w.formats)) {
-		format = w.formats[c.Style]
+	if 0 <= style && style < len(w.formats) {
+		format = w.formats[style]
 	}
-	return format.write(value, w.date1904), true
+	return format.write(string(value), w.date1904), err == nil
 }

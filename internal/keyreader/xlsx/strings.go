@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"bytes"
 	"io"
 	"regexp"
 	"strconv"
@@ -29,48 +30,52 @@ func (w *Workbook) readSharedStrings(name string) error {
 	if err != nil {
 		return err
 	}
-	var text strings.Builder
+	var (
+		text strings.Builder
+		item []byte
+	)
+	text.Grow(int(min(w.files[name].UncompressedSize64, uint64(w.limits.Held)) / 2)) // about half is markup
 	ends := []uint32{0}
-	for int64(text.Len()+4*len(ends)) <= w.limits.Held {
-		start, err := d.next("si")
-		if err == io.EOF { //nolint:errorlint // a decoder returns it as it is
-			w.shared = sharedStrings{text.String(), ends}
-			return nil
+	for d.find("si") {
+		item = d.appendRichText(item[:0])
+		text.Write(unescape(item))
+		if ends = append(ends, uint32(text.Len())); int64(text.Len()+4*len(ends)) > w.limits.Held {
+			return tooLarge(w.limits.Held, "of distinct text")
 		}
-		var item richText
-		if err == nil {
-			err = d.decoder.DecodeElement(&item, &start)
-		}
-		if err != nil {
-			return d.explain(err)
-		}
-		text.WriteString(item.String())
-		ends = append(ends, uint32(text.Len()))
 	}
-	return tooLarge(w.limits.Held, "of distinct text")
+	if d.err != io.EOF { //nolint:errorlint // the scanner's own
+		return d.explain(d.err)
+	}
+	w.shared = sharedStrings{text.String(), ends}
+	return nil
 }
 
-// richText is plain text, or runs in several fonts. A reading aid above the text is no part of it.
-type richText struct {
-	Plain string   `xml:"t"`
-	Runs  []string `xml:"r>t"`
+// appendRichText reads plain text, or runs in several fonts. A reading aid above the text is no part of it.
+func (s *scanner) appendRichText(dst []byte) []byte {
+	for depth := s.depth(); s.child(depth); {
+		switch string(s.name) {
+		case "t":
+			dst = s.appendText(dst)
+		case "r":
+			dst = s.appendRichText(dst)
+		}
+	}
+	return dst
 }
-
-func (t richText) String() string { return unescape(t.Plain + strings.Join(t.Runs, "")) }
 
 // Characters that XML cannot hold are written in UTF-16, as _x000D_.
 var escapes = regexp.MustCompile(`(?:_x[0-9A-Fa-f]{4}_)+`)
 
-func unescape(text string) string {
-	if !strings.Contains(text, "_x") {
+func unescape(text []byte) []byte {
+	if !bytes.Contains(text, []byte("_x")) {
 		return text
 	}
-	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+	return escapes.ReplaceAllFunc(text, func(run []byte) []byte {
 		var units []uint16
-		for ; run != ""; run = run[len("_x000D_"):] {
-			unit, _ := strconv.ParseUint(run[2:6], 16, 16)
+		for ; len(run) > 0; run = run[len("_x000D_"):] {
+			unit, _ := strconv.ParseUint(string(run[2:6]), 16, 16)
 			units = append(units, uint16(unit))
 		}
-		return string(utf16.Decode(units))
+		return []byte(string(utf16.Decode(units)))
 	})
 }

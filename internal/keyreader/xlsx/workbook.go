@@ -1,6 +1,6 @@
 // Package xlsx streams the cells of an Excel workbook as text.
 //
-// It stands on archive/zip and encoding/xml, and not on excelize. That library's row iterator cannot
+// It stands on archive/zip, and not on excelize. That library's row iterator cannot
 // tell a number from text and drops the errors of cells, its GetCellType decodes a whole sheet into
 // memory, and it does without temporary files only by holding all the unpacked XML.
 package xlsx
