@@ -99,13 +99,15 @@ func (l *list) eachFramed(speller spell.Speller, spelling spell.Use, use feed.St
 		if err != nil || len(keys) == 0 {
 			return err
 		}
-		b.Room = digestRoom
-		if err := b.Set(spelling, keys).Spell(speller); err != nil {
-			return err
-		}
-		b.Room = nil
-		if err := use(b); err != nil {
-			return err
+		for len(keys) > 0 {
+			b.Room = digestRoom
+			if keys, err = b.SpellSome(speller, spelling, keys); err != nil {
+				return err
+			}
+			b.Room = nil
+			if err := use(b); err != nil {
+				return err
+			}
 		}
 	}
 }
