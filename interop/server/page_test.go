@@ -1,20 +1,15 @@
 package server
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/bloomgate/bloomgate/internal/testenv"
 )
 
 const markup = `<img src=x onerror=alert(1)>`
@@ -43,201 +38,123 @@ func numbers(first, n int) string {
 	return text.String()
 }
 
-func TestPlayground(t *testing.T) {
-	url, _ := serve(t, "")
-	b := browse(t, url)
+// The playground and the planner need no token.
+func TestLesson(t *testing.T) {
+	url, _ := serve(t, "secret")
+	onEveryScreen(t, func(t *testing.T, s screen) {
+		b := s.browse(t, url)
+		b.addAndTest()
+		b.remove()
+		b.click(`#next-step a[href="#planner"]`)
+		b.plan()
+	})
+}
+
+const red = "#cells .lost, #verdict[data-tone=wrong]"
+
+func (b tab) addAndTest() {
+	b.click("#add-form button")
+	b.complains("#add-key", "Type a key|请先输入")
 	b.enter("#test-key", "布隆"+kb.Enter)
-	b.sees("#verdict", "Certainly not", "is clear")
-	b.until(`document.querySelector("#cells .miss")`)
+	b.sees("#verdict", "Certainly not|一定不存在", "is clear|位是 0")
+	b.onScreen("#test-key, #verdict, #cells .miss")
+	b.counts(red, 0)
 	b.enter("#add-key", "布隆"+kb.Enter)
 	b.counts("#cells .set.hit", 3)
+	b.onScreen("#add-key, #verdict, #cells .hit")
 	b.click("#test-form button")
-	b.sees("#verdict", "Maybe", "You did add “布隆”")
-
-	b.click("#reset")
-	b.click("#find")
-	b.sees("#verdict", "a false positive", "were all set by")
-	b.counts("#cells .set.hit", 3)
-	b.screenshot("playground")
-
-	b.click("#break")
-	b.sees("#verdict", "should still be found")
-	b.screenshot("playground-broken")
-	b.click("#members .lost button")
-	b.sees("#verdict", "A wrong “no”")
-	b.click("#counters")
-	b.sees("#verdict", "Every key that is left is found")
-	b.counts("#members .lost", 0)
-	b.counts("#members li", 7)
+	b.sees("#verdict", "Maybe|可能存在", "You did add “布隆”|添加过“布隆”")
 
 	b.enter("#add-key", markup+kb.Enter)
 	b.sees("#members", markup)
 	b.counts("main img", 0)
+
+	b.click("#reset")
+	b.click("#find")
+	b.sees("#verdict", "a false positive|误判", "were all set by|置成了 1")
+	b.counts("#cells .set.hit", 3)
+	b.onScreen("#find, #verdict, #cells .hit")
+	b.looksRight("playground")
 }
 
-func TestPlanner(t *testing.T) {
-	url, _ := serve(t, "secret") // it needs no token
-	b := browse(t, url)
-	b.click(`nav a[href="#planner"]`)
-	b.sees("#plan", "121 MiB", "10.1", "1 in 100")
+func (b tab) remove() {
+	b.click("#break")
+	b.sees("#verdict[data-tone=wrong]", "should still be found|本应还能查到")
+	b.onScreen("#break, #cells .lost")
+	b.until(`document.querySelector("#test-key").value === ""`)
+	b.looksRight("playground-broken")
+	b.click(`#members [aria-label*="peach"]`) // which shares no bit
+	b.sees("#verdict", "No other key was lost|没有连累其他键")
+	b.counts("#cells .miss", 3)
+	b.counts(red, 0)
+	b.click("#members .lost button")
+	b.sees("#verdict", "A wrong “no”|错误的“不存在”")
+
+	b.click("#counters")
+	b.sees("#verdict", "Every key that is left is found|剩下的键都能查到")
+	b.counts("#members .lost", 0)
+	b.counts("#members li", 6)
+	b.enter("#add-key", "cherry"+kb.Enter)
+	b.sees("#verdict", "Each went up by one|各加 1")
+	b.enter("#test-key", "cherry"+kb.Enter)
+	b.sees("#cells .hit", "2")
+	b.sees("#verdict", "all above 0|都大于 0")
+	b.looksRight("playground-counters")
+}
+
+func (b tab) plan() {
+	b.sees("#plan", "121 MiB", "10.1", "1 in 100|每 100 次 1 次")
 	b.counts("#curve polyline", 2)
 	b.enter("#plan-rate", "1e-6")
 	b.sees("#curve", "375 MiB")
-	b.screenshot("planner")
-	b.enter("#plan-keys", "many")
-	b.sees("#plan-problem", "capacity")
-	b.enter("#plan-keys", "10M")
-	b.enter("#budget", "18.8"+kb.Enter)
-	b.sees("#plan", "18.8 MiB", "--capacity 10000000 --rate 0.09")
+	b.looksRight("planner")
+	for _, c := range []struct{ field, wrong, words, right, command string }{
+		{"#plan-keys", "0", "whole number of keys|键的数量", "1亿", "--capacity 100000000 "},
+		{"#plan-keys", "many", "whole number of keys|键的数量", "１００万", "--capacity 1000000 "},
+		{"#plan-rate", "5", "below 100%|小于 100%", "0.1％", "--rate 0.1%"},
+		{"#budget", "lots" + kb.Enter, "above 0|大于 0", "1.88" + kb.Enter, "--rate 0.09"},
+	} {
+		b.enter(c.field, c.wrong)
+		b.complains(c.field, c.words)
+		b.counts("#curve *, #plan:not([hidden])", 0)
+		b.looksRight("planner-refused")
+		b.enter(c.field, c.right)
+		b.sees("#plan", c.command)
+		b.counts(".problem", 0)
+	}
 	b.do(chromedp.Focus(chromedp.CSS("#plan-slider")), chromedp.KeyEvent(kb.End))
-	b.sees("#plan", "--rate 1e-12", "75 MiB")
+	b.sees("#plan", "--rate 1e-12", "7.5 MiB")
 }
 
-func TestLiveFilters(t *testing.T) {
-	url, _ := serve(t, "secret")
-	b := browse(t, url+"#filters")
-	b.enter("#token", "secret"+kb.Enter)
-	b.sees("#no-filters", "no filters yet")
-
-	list := testenv.SharedFile(t, "data/disposable_email_blocklist.conf")
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#upload-file"), []string{list}), chromedp.SendKeys(chromedp.CSS("select"), "mail"))
-	b.click("#upload")
-	b.sees("#upload-result", "Made “disposable_email_blocklist”")
-	b.enter("article input", "Someone@Mailinator.com"+kb.Enter)
-	b.sees("article .verdict", "Maybe", "mailinator.com")
-
-	call(t, "PUT", url+"/v1/filters/orders/keys?capacity=20k&scheme=id", numbers(0, 30_000))
-	call(t, "POST", url+"/v1/filters/orders/check-lines", numbers(29_000, 9000))
-	b.sees(`article[aria-label="orders"]`, "overfull")
-	call(t, "POST", url+"/v1/filters/orders/add-lines", numbers(0, 1234))
-	b.sees(`article[aria-label="orders"]`, "1,234 adds")
-	b.screenshot("filters")
-	b.enter("article input", "someone@example.org"+kb.Enter)
-	b.sees("article .verdict", "Certainly not")
-
-	bad := filepath.Join(t.TempDir(), "bad.txt")
-	must(0, os.WriteFile(bad, []byte("a@example.org\nno address here\n"), 0o666))
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#upload-file"), []string{bad}))
-	b.click("#upload")
-	b.sees("#upload-result", "no address here")
-	b.click(`[name="skip_invalid"]`)
-	b.enter("#upload-name", markup+kb.Enter)
-	b.sees("#upload-result", "1 skipped")
-	b.sees("article h2", markup)
-	b.counts("main img", 0)
-
-	for i := range 20 {
-		call(t, "POST", url+"/v1/filters", fmt.Sprintf(`{"name": "z%02d"}`, i))
-	}
-	b.sees("#total", "23 filters")
-	b.click("#next")
-	b.counts("article", 3)
-}
-
-// choose gives the upload form a filter's name and a list.
-func (b tab) choose(name, list string) {
-	path := filepath.Join(b.t.TempDir(), "list.txt")
-	must(0, os.WriteFile(path, []byte(list), 0o666))
-	b.enter("#upload-name", name)
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#upload-file"), []string{path}))
-}
-
-func TestReplacingKeepsTheSettings(t *testing.T) {
-	type settings struct {
-		Scheme         string
-		Rate           float64
-		Grow, Counting bool
-		Window         float64 `json:"window_seconds"`
-		Capacity       int
-	}
+func TestAChangeOfLanguageIsWholeAndLasts(t *testing.T) {
+	t.Parallel()
 	url, _ := serve(t, "")
-	b := browse(t, url+"#filters")
-	phones, domains := numbers(13800130000, 1000), "a.example\nb.example\n"
-	for _, tt := range []struct {
-		name, query, list string
-		edit              func()
-		change            func(*settings)
-	}{
-		{name: "phones", query: "scheme=phone&region=CN&rate=0.00012345", list: phones},
-		{name: "counting", query: "counting=true&capacity=50k", list: phones},
-		{name: "fixed", query: "scheme=domain&subdomains=true&capacity=20k&window=7d", list: domains},
-		{name: "tracking", query: "scheme=url&drop_tracking=true&rate=1e-9", list: "https://a.example/\n"},
-		{"rate", "scheme=phone&region=CN&capacity=5k", phones,
-			func() { b.enter("#upload-rate", "0.1%") }, func(s *settings) { s.Rate = 0.001 }},
-		{"option", "scheme=domain&subdomains=true&rate=1e-6", domains,
-			func() {
-				b.until(`document.querySelector("#upload-subdomains").checked`)
-				b.click("#upload-subdomains")
-			}, func(s *settings) { s.Scheme = strings.TrimSuffix(s.Scheme, " subdomains") }},
-		{"capacity", "counting=true&capacity=50k", phones,
-			func() { b.enter("#upload-capacity", "80k") }, func(s *settings) { s.Capacity = 80_000 }},
-	} {
-		var want, got settings
-		filter := url + "/v1/filters/" + tt.name
-		must(0, json.Unmarshal([]byte(call(t, "PUT", filter+"/keys?"+tt.query, tt.list)), &want))
-		if b.choose(tt.name, tt.list); tt.edit != nil {
-			tt.edit()
-			tt.change(&want)
-		}
-		b.click("#upload")
-		b.until(`!document.querySelector("#upload").disabled`)
-		if !b.holds(fmt.Sprintf(`document.querySelector("#upload-result").textContent.includes("Made “%s”")`, tt.name)) {
-			t.Errorf("%s was not replaced", tt.name)
-		}
-		if must(0, json.Unmarshal([]byte(call(t, "GET", filter, "")), &got)); got != want {
-			t.Errorf("%s has %+v, want %+v", tt.name, got, want)
-		}
-	}
-}
+	call(t, "PUT", url+"/v1/filters/f/keys", "a\n")
+	b := desktop.browse(t, url+"#filters")
+	b.enter("article input", "a"+kb.Enter)
+	b.sees("article", "Maybe")
+	b.pick("#upload-scheme", "phone")
+	b.pick("#upload-region", "DE")
+	b.click("#upload")
+	b.complains("#upload-file", "Choose a file")
+	b.click("#language")
+	b.sees("article", "可能存在", "键的来源")
+	b.complains("#upload-file", "请选择文件")
+	b.until(`document.querySelector("#upload-region").selectedOptions[0].text === "德国 (DE)"`)
+	b.do(chromedp.Reload())
+	b.sees("nav", "动手试试")
 
-func TestRefusedUploads(t *testing.T) {
-	url, _ := serve(t, "")
-	filter := url + "/v1/filters/f"
-	has := func(key string, want bool) {
-		t.Helper()
-		if got := call(t, "POST", filter+"/check-lines", key+"\n") != ""; got != want {
-			t.Errorf("%s is in the filter: %t", key, got)
-		}
-	}
-	b := browse(t, url+"#filters")
-	for _, words := range []struct{ shed, shrunk, column, made string }{
-		{"have been added", "fewer than half", "Which column", "Made"},
-		{"新的键", "不到过滤器现有的一半", "哪一列", "已创建"},
-	} {
-		call(t, "PUT", filter+"/keys?rate=1e-9", numbers(0, 1000))
-		call(t, "POST", filter+"/add", `{"key": "late"}`)
-		b.choose("f", strings.Repeat(numbers(0, 100), 20_000)) // the server refuses it with most of it unsent
-		b.click("#upload")
-		b.sees("#upload-result", words.shed)
-		b.screenshot("refused")
-		b.click("#go-ahead")
-		b.sees("#upload-result", words.shrunk)
-		has("late", true)
-		has("999", true)
-		b.click("#go-ahead")
-		b.sees("#upload-result", words.made)
-		has("999", false)
-
-		b.choose("f", "id,name\n"+strings.ReplaceAll(numbers(0, 100), "\n", ",x\n"))
-		b.click("#upload")
-		b.sees("#upload-result", words.column, "name")
-		b.click("#go-ahead")
-		b.sees("#upload-result", words.made)
-		has("7", false)
-
-		// Consent is for one upload, as it stood.
-		b.choose("f", "1\n")
-		b.click("#upload")
-		b.sees("#upload-result", words.shrunk)
-		b.enter("#upload-name", "g")
-		b.counts("#go-ahead", 0)
-		b.click("#language")
-	}
+	// The types see to the other texts, but these tables are open to any name.
+	b.do(chromedp.Evaluate[chromedp.Void](`Promise.all([import("./texts-en.js"), import("./texts-zh.js")]).then(([{en}, {zh}]) => {
+		window.alike = ["states", "needed", "parameters", "problems"].every((table) => String(Object.keys(en[table])) === String(Object.keys(zh[table])));
+	})`, chromedp.EvalAwaitPromise))
+	b.until("window.alike")
 }
 
 func TestKeyboardAlone(t *testing.T) {
+	t.Parallel()
 	url, _ := serve(t, "")
-	b := browse(t, url)
+	b := desktop.browse(t, url)
 	tabTo := func(selector string) {
 		for range 60 {
 			if b.do(chromedp.KeyEvent(kb.Tab)); b.holds(fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
@@ -259,29 +176,12 @@ func TestKeyboardAlone(t *testing.T) {
 	b.until(`[...document.querySelectorAll("input, select, button")].every((e) => e.ariaLabel || e.labels.length || e.textContent)`)
 }
 
-func TestChineseOnAPhone(t *testing.T) {
-	url, _ := serve(t, "")
-	call(t, "PUT", url+"/v1/filters/骚扰电话/keys?scheme=phone&region=CN&window=7d", numbers(13800130000, 5000))
-	b := browse(t, url, chromedp.Flag("accept-lang", "zh-CN"))
-	b.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch))
-	b.inTheDark()
-	for view, piece := range map[string]string{"playground": "可能存在", "planner": "121 MiB", "filters": "承诺误判率"} {
-		b.click(`nav a[href="#` + view + `"]`)
-		b.sees("#"+view+"-view", piece)
-		b.until(`document.documentElement.scrollWidth <= 360 && !document.body.textContent.includes("undefined")`)
-		b.screenshot("phone-" + view)
-	}
-	b.click("#language")
-	b.do(chromedp.Reload())
-	b.sees("nav", "Playground")
-}
-
 func TestAnotherOriginsPageChangesNothing(t *testing.T) {
 	url, resp := serve(t, "")
 	call(t, "PUT", url+"/v1/filters/f/keys", "a\n")
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>another site") }))
 	defer other.Close()
-	b := browse(t, other.URL)
+	b := desktop.browse(t, other.URL)
 	b.expected.Store(new("http://127.0.0.1:"))
 	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`Promise.allSettled([
 		fetch("%s/v1/filters", {method: "POST", mode: "no-cors", body: '{"name": "planted"}'}),

@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 		panic(string(out))
 	}
 	m.Run()
+	closeChromium()
 }
 
 func must[V any](v V, err error) V {

@@ -1,50 +1,92 @@
-import { explain, wordsOf } from "./api.js";
-import { figures, html, onSubmit, showVerdict, svg } from "./dom.js";
+import { exportFile, problemOf, rebuild } from "./api.js";
+import { button, figures, html, refresh, svg } from "./dom.js";
 import { bytes, count, duration, quoted, rate } from "./format.js";
-import { t } from "./language.js";
+import { t, write } from "./language.js";
+import { Lookup } from "./lookup.js";
+import { showFailure, showVerdict } from "./messages.js";
+import { facts } from "./source.js";
+import { replaceKeysOf } from "./upload.js";
 
 const pulseLength = 30;
 
-/** One live filter. Its form outlasts each refresh, so typing is not disturbed. */
+/** One live filter. Its controls outlast each refresh, so typing is not disturbed. */
 export class Card {
   #state = html("div");
-  #key = html("input", { required: "", autocomplete: "off", autocapitalize: "off" });
-  #button = html("button");
-  #verdict = html("div", { class: "verdict", role: "status" });
+  #facts = html("dl", { class: "facts" });
+  #rebuild = button("", () => (this.#declared ? this.#readSource(false) : replaceKeysOf(this.#name)), { class: "rebuild" });
+  #download = button("", () => this.#save(), { class: "download" });
+  #outcome = html("div", { class: "verdict outcome", role: "status" });
+  #name = "";
+  #changed;
+  #declared = false;
   /** @type {number[]} keys a second, at each refresh */
   #pulse = Array(pulseLength).fill(0);
   /** @type {{keys: number, time: number} | undefined} */
   #last;
 
-  /** @param {string} name */
-  constructor(name) {
-    const form = html("form", { class: "row" }, this.#key, this.#button);
-    this.element = html("article", { class: "card", "aria-label": name }, this.#state, form, this.#verdict);
-    onSubmit(form, () => this.#test(name));
+  /**
+   * @param {string} name
+   * @param {(name: string) => void} changed is told when the filter has new content
+   */
+  constructor(name, changed) {
+    this.#name = name;
+    this.#changed = changed;
+    this.lookup = new Lookup(name);
+    this.element = html("article", { class: "card", "aria-label": name },
+      this.#state, this.#facts, html("div", { class: "row wrap actions" }, this.#rebuild, this.#download), this.#outcome, this.lookup.element);
   }
 
-  /** @param {string} name */
-  async #test(name) {
+  /** @param {boolean} mayShrink */
+  async #readSource(mayShrink) {
+    this.#rebuild.disabled = true;
+    showVerdict(this.#outcome, () => ({ tone: "waiting", title: t.rebuilding }));
     try {
-      const { spelling, matched } = await explain(name, this.#key.value);
-      showVerdict(this.#verdict, matched === null
-        ? { tone: "plain", title: t.certainlyNot, reason: t.unmatched(quoted(spelling)) }
-        : { tone: "maybe", title: t.maybe, reason: t.matched(quoted(matched)) });
+      const made = await rebuild(this.#name, mayShrink);
+      showVerdict(this.#outcome, () => ({ tone: "plain", title: t.rebuilt, reason: t.holds(count(made.count), bytes(made.bytes)) }));
     } catch (error) {
-      showVerdict(this.#verdict, { tone: "wrong", title: t.failed, reason: wordsOf(error) });
+      const problem = problemOf(error);
+      if (problem.code === "shrunk") {
+        const goAhead = () => button(t.shrinkAnyway, () => this.#readSource(true), { class: "go-ahead" });
+        showVerdict(this.#outcome, () => ({ tone: "maybe", title: t.notReplaced(quoted(this.#name)), reason: t.sourceShrunk, more: [goAhead()] }));
+      } else {
+        // Any other code and parameter would be about the source, and not about a field of this page.
+        const code = ["busy", "no_room", "unauthorized", "forbidden", "unreachable", "timeout"].includes(problem.code) ? problem.code : "source";
+        showFailure(this.#outcome, { code, error: problem.error }, () => this.#readSource(false));
+      }
     }
+    this.#rebuild.disabled = false;
+    this.#changed(this.#name);
+  }
+
+  /** A plain link could not carry the token. */
+  async #save() {
+    this.#download.disabled = true;
+    write(this.#outcome);
+    try {
+      const href = URL.createObjectURL(await exportFile(this.#name));
+      html("a", { href, download: `${this.#name}.bloom` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000); // by when the download has begun
+    } catch (error) {
+      showFailure(this.#outcome, problemOf(error), () => this.#save());
+    }
+    this.#download.disabled = false;
   }
 
   /** @param {import("./api.js").Filter | import("./api.js").Unready} filter */
   update(filter) {
-    this.#key.placeholder = this.#key.ariaLabel = t.keyToTest;
-    this.#button.textContent = t.test;
+    const ready = !("problem" in filter);
+    this.lookup.update(filter);
+    this.#declared = filter.source !== undefined;
+    this.#rebuild.textContent = this.#declared ? t.rebuild : t.replaceKeys;
+    this.#download.textContent = t.download;
+    this.#download.hidden = !ready || filter.source?.kind === "follow"; // its bits would be stale at once
+    refresh(this.#facts, facts(filter));
+
     const heading = html("div", { class: "row wrap" }, html("h2", {}, filter.name));
     const tag = (/** @type {string} */ text, kind = "") => heading.append(html("span", { class: `tag ${kind}` }, text));
-    if ("problem" in filter) {
-      tag(t.unready, "wrong");
-      return this.#state.replaceChildren(heading, html("p", { class: "problem" }, filter.problem.error));
-    }
+    tag(ready ? t.ready : t.unready, ready ? "ready" : "wrong");
+    if (filter.source?.failing) tag(t.failing, "wrong");
+    if (!ready) return this.#state.replaceChildren(heading);
     tag(filter.scheme);
     if (filter.grow) tag(t.grows);
     if (filter.counting) tag(t.counting);

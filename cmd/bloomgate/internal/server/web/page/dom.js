@@ -43,26 +43,27 @@ export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /**
- * @param {HTMLFormElement} form
- * @param {() => unknown} handle
+ * @param {string} text
+ * @param {() => unknown} onclick
+ * @param {Attributes} attributes
  */
-export function onSubmit(form, handle) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    handle();
-  });
-}
+export const button = (text, onclick, attributes = {}) => Object.assign(html("button", { type: "button", ...attributes }, text), { onclick });
 
-/** @param {[label: string, value: string][]} pairs */
-export const figures = (pairs) => pairs.map(([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value)));
-
-/** @typedef {{tone: "plain" | "maybe" | "wrong", title: string, reason: string}} Verdict */
+/** @param {[label: string, ...value: (Node | string)[]][]} pairs */
+export const figures = (pairs) => pairs.map(([label, ...value]) => html("div", {}, html("dt", {}, label), html("dd", {}, ...value)));
 
 /**
- * @param {HTMLElement} box
- * @param {Verdict} verdict
+ * Replaces only the children whose text has changed, so that a refresh leaves a selection alone.
+ * @param {Element} parent
+ * @param {Element[]} children
  */
-export function showVerdict(box, { tone, title, reason }) {
-  box.dataset.tone = tone;
-  box.replaceChildren(html("strong", {}, title), reason);
+export function refresh(parent, children) {
+  if (parent.children.length !== children.length) return parent.replaceChildren(...children);
+  children.forEach((child, i) => child.textContent === parent.children[i].textContent || parent.children[i].replaceWith(child));
 }
+
+/**
+ * What was typed as a number. A Chinese keyboard gives full-width digits.
+ * @param {{value: string}} field
+ */
+export const typed = (field) => field.value.normalize("NFKC").trim();

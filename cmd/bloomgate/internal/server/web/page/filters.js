@@ -1,13 +1,16 @@
-import { list, Refusal, tokenEvents, useToken, wordsOf } from "./api.js";
+import { list, problemOf, token, tokenEvents, useToken } from "./api.js";
 import { Card } from "./card.js";
-import { byId, onSubmit } from "./dom.js";
+import { byId } from "./dom.js";
 import { count } from "./format.js";
-import { t } from "./language.js";
+import { t, write } from "./language.js";
+import { complain, onSubmit, showFailure } from "./messages.js";
 import { offerUploads } from "./upload.js";
 
 const view = byId("filters-view", HTMLElement);
 const tokenForm = byId("token-form", HTMLFormElement);
-const problem = byId("list-problem", HTMLElement);
+const tokenField = byId("token", HTMLInputElement);
+const trouble = byId("list-problem", HTMLElement);
+const holder = byId("cards", HTMLElement);
 const previous = byId("previous", HTMLButtonElement);
 const next = byId("next", HTMLButtonElement);
 
@@ -19,6 +22,10 @@ const cards = new Map();
 const pages = [""];
 let timer = 0;
 let latest = 0; // replies may come out of order
+/** @type {import("./api.js").Page | undefined} */
+let drawn;
+/** The code of the failure on show. To show it anew would take the focus from its button. */
+let failing = "";
 
 /** @param {import("./api.js").Page} page */
 function draw(page) {
@@ -27,9 +34,8 @@ function draw(page) {
     card.element.remove();
     cards.delete(name);
   }
-  const holder = byId("cards", HTMLElement);
   page.filters.forEach((filter, i) => {
-    const card = cards.get(filter.name) ?? new Card(filter.name);
+    const card = cards.get(filter.name) ?? new Card(filter.name, changed);
     if (!cards.has(filter.name)) holder.insertBefore(card.element, holder.children[i] ?? null);
     cards.set(filter.name, card);
     card.update(filter);
@@ -46,21 +52,36 @@ export async function show() {
   clearTimeout(timer);
   const turn = ++latest;
   if (view.hidden || document.hidden) return;
-  try {
-    const page = await list(pages[pages.length - 1]);
-    if (turn !== latest) return;
-    problem.textContent = "";
-    draw(page);
-  } catch (error) {
-    if (turn !== latest) return;
-    problem.textContent = error instanceof Refusal && error.status === 401 ? "" : wordsOf(error);
-  }
+  const reply = await list(pages[pages.length - 1]).catch(problemOf);
+  if (turn !== latest) return;
+  const problem = "filters" in reply ? undefined : reply;
+  if (!problem || problem.code === "unauthorized") write(trouble);
+  else if (problem.code !== failing) showFailure(trouble, problem, show);
+  failing = problem?.code ?? "";
+  holder.classList.toggle("stale", problem !== undefined);
+  if ("filters" in reply) drawn = reply;
+  if (drawn) draw(drawn); // the language may have changed
   timer = setTimeout(show, refreshMillis);
 }
 
-tokenEvents.addEventListener("refused", () => (tokenForm.hidden = false));
+/** @param {string} name */
+function changed(name) {
+  cards.get(name)?.lookup.forget();
+  show();
+}
+
+/** @param {Event} refusal */
+function askForToken({ type }) {
+  if (!tokenForm.hidden) return;
+  tokenForm.hidden = false;
+  if (token() !== "") complain(tokenField, { code: type });
+  tokenForm.scrollIntoView({ block: "nearest" });
+}
+
+tokenEvents.addEventListener("unauthorized", askForToken);
+tokenEvents.addEventListener("forbidden", askForToken);
 onSubmit(tokenForm, () => {
-  useToken(byId("token", HTMLInputElement).value);
+  useToken(tokenField.value.trim());
   tokenForm.reset();
   tokenForm.hidden = true;
   show();
@@ -74,4 +95,4 @@ next.onclick = () => {
   show();
 };
 document.addEventListener("visibilitychange", show);
-offerUploads(show);
+offerUploads(changed);

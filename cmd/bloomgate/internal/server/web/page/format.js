@@ -26,6 +26,18 @@ export function duration(seconds) {
   return (seconds / length).toLocaleString(t.locale, { style: "unit", unit, unitDisplay: "long" });
 }
 
+/** @param {number} seconds */
+export function lag(seconds) {
+  const [unit, length] = seconds < 1 ? ["millisecond", 1e-3] : seconds < 600 ? ["second", 1] : ["minute", 60];
+  return (seconds / length).toLocaleString(t.locale, { style: "unit", unit, maximumFractionDigits: 1 });
+}
+
+/** @param {Date} date */
+export const time = (date) => date.toLocaleTimeString(t.locale);
+
+/** @param {Date} date */
+export const moment = (date) => date.toLocaleString(t.locale, { dateStyle: "medium", timeStyle: "medium" });
+
 /** @param {(string | number)[]} items */
 export const list = (items) => new Intl.ListFormat(t.locale).format(items.map(String));
 

@@ -4,9 +4,24 @@ import { zh } from "./texts-zh.js";
 /** The texts in the reader's language. */
 export let t = (localStorage.getItem("language") ?? navigator.language).startsWith("zh") ? zh : en;
 
+/** @type {WeakMap<Element, () => (Node | string)[]>} */
+const contents = new WeakMap();
+
+/**
+ * Fills an element now, and again at each change of language.
+ * @param {Element} element
+ * @param {() => (Node | string)[]} content
+ */
+export function write(element, content = () => []) {
+  contents.set(element, content);
+  element.toggleAttribute("data-written", true);
+  element.replaceChildren(...content());
+}
+
 export function switchLanguage() {
   t = t === en ? zh : en;
   localStorage.setItem("language", t.locale);
+  for (const element of document.querySelectorAll("[data-written]")) write(element, contents.get(element));
 }
 
 /** Fills in the elements that name a text with data-text or data-label. */
