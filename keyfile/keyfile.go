@@ -1,5 +1,5 @@
 // Package keyfile reads keys from the files that the bloomgate command reads: plain lists, hosts
-// files, adblock lists, CSV, TSV, JSON Lines and Excel workbooks, compressed with gzip or zstd or
+// files and other blocklists, CSV, TSV, JSON Lines and Excel workbooks, compressed with gzip or zstd or
 // not. What a file is, is found from its content.
 //
 // A file that would be misread is an error, since a key that is left out of a filter becomes a

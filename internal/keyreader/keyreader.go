@@ -1,5 +1,5 @@
-// Package keyreader reads keys from files as people save them: plain lists, hosts files, adblock
-// lists, CSV, TSV, JSON Lines and Excel workbooks, compressed or not, in any text encoding.
+// Package keyreader reads keys from files as people save them: plain lists, hosts files and other
+// blocklists, CSV, TSV, JSON Lines and Excel workbooks, compressed or not, in any text encoding.
 //
 // [Process] is the way in. It reads its inputs in chunks, prepares the chunks on every core and
 // hands them over in input order. A key's way, by file:
@@ -9,8 +9,8 @@
 //	workbook, xlsx/  turn a sheet into CSV
 //	format           choose a format from the first lines; sample, column* and header do so for tables
 //	text, reader     cut the text into chunks of whole rows
-//	format_*         find the keys in a chunk
-//	process          run the caller's steps
+//	format_*, list_* find the keys in a chunk
+//	process, piece   run the caller's steps
 //	room             ask a server for the memory that all this takes
 package keyreader
 

@@ -15,7 +15,7 @@ func isDnsmasq(line string) bool {
 // addDnsmasq adds the names in /NAME/NAME/TARGET, unless their queries go to another server.
 func addDnsmasq(c *Chunk, line string, r row) {
 	option, value := cutKeyword(line, "=")
-	value = trim(value)
+	value = strings.Trim(trim(value), `"`)
 	forwards, last := option != "address", strings.LastIndexByte(value, '/')
 	switch target := value[last+1:]; {
 	case last < 0 && forwards && target != "": // the server for all other names

@@ -31,7 +31,7 @@ var samples = []blocklist{
 const soa = "@ SOA ns.example. admin.example. 7 2h 15m 1d 600\n"
 
 var blocklists = append(slices.Clone(samples), []blocklist{
-	{"dnsmasq's forms", "address=/a.test/b.test/#\naddress = /.c.test/192.0.2.1 # page\nlocal=/*.d.test/\n", ".a.test .b.test .c.test *.d.test", nil},
+	{"dnsmasq's forms", "address=/a.test/b.test/#\naddress = /.c.test/192.0.2.1 # page\nlocal=\"/*.d.test/\"\n", ".a.test .b.test .c.test *.d.test", nil},
 	{"dnsmasq's upstreams", "server=/corp.test/192.0.2.53#5353\nserver=192.0.2.53\nlocal=/lan.test/192.0.2.53\nserver=/a.test/\n", ".a.test", nil},
 	{"dnsmasq's other rules", "address=/#/\nserver=/fine.test/#\naddress=/*cut.test/\naddress=/half.te\nserver=//\naddress=a.test/\naddress=\nconf-file=/etc/more.conf\n",
 		"", []int64{1, 2, 3, 4, 5, 6, 7, 8}},

@@ -11,7 +11,7 @@ import (
 )
 
 // A scanner finds the tags of a sheet or of the shared strings. They are so small and so many that
-// reading took five times as long with encoding/xml, which is left to decode escaped text.
+// reading took over four times as long with encoding/xml, which is left to decode escaped text.
 // The first error ends the scan.
 type scanner struct {
 	pieces *bufio.Scanner

@@ -161,9 +161,10 @@ func (f *Folder) switchTo(name string, c *content, id string, items uint64, mean
 	if err != nil {
 		return made, err
 	}
-	var batch spell.Batch
+	batch := spell.Batch{Room: room.Another()}
+	defer batch.Room.End()
 	if _, err := c.Speller().Append(&batch, spell.ToStore, keys); err != nil {
-		return made, fmt.Errorf("a key that was added meanwhile does not suit the new filter: %w", err)
+		return made, fmt.Errorf("the new filter cannot take the keys that were added meanwhile: %w", err)
 	}
 	if err := room.AtLeast(c.demand(len(batch.Digests))); err != nil {
 		return made, err
