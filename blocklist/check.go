@@ -55,9 +55,10 @@ func (l *List) check(ctx context.Context, keys ...string) ([]Verdict, error) {
 		open    []string
 		indexes []int
 	)
+	l.rule()
 	for i, key := range keys {
 		var err error
-		if verdicts[i], err = l.exempt(key); err != nil {
+		if verdicts[i], err = l.exempt.find(key); err != nil {
 			return nil, err
 		} else if verdicts[i].Reason == NotListed {
 			open, indexes = append(open, key), append(indexes, i)
@@ -96,23 +97,8 @@ func (l *List) check(ctx context.Context, keys ...string) ([]Verdict, error) {
 	return verdicts, nil
 }
 
-// exempt gives NotListed for a key that neither the allowlist nor an appeal covers.
-func (l *List) exempt(key string) (Verdict, error) {
-	tried, err := scheme.Strings(l.rule.Tried, key)
-	if err != nil {
-		return Verdict{}, err
-	}
-	if entry, ok := l.allowed.Load().find(tried); ok {
-		return Verdict{Reason: Allowed, Rule: entry}, nil
-	}
-	if entry, ok := l.appeals.find(tried); ok {
-		return Verdict{Reason: Appealed, Rule: entry}, nil
-	}
-	return Verdict{Reason: NotListed}, nil
-}
-
 func (l *List) confirm(ctx context.Context, key string) (entry string, err error) {
-	spellings, err := l.rule.Covering(key)
+	spellings, err := l.rule().Covering(key)
 	if err != nil {
 		return "", spell.Invalid(key, err)
 	}
@@ -126,7 +112,7 @@ func (l *List) confirm(ctx context.Context, key string) (entry string, err error
 // tried spelling also tries the wider ones after it, so the last "maybe" is itself stored.
 // If the set fails or is reloaded meanwhile, the key is still blocked, under its own spelling.
 func (l *List) matchOf(ctx context.Context, key string) string {
-	tried, err := scheme.Strings(l.rule.Tried, key)
+	tried, err := scheme.Strings(l.rule().Tried, key)
 	if err != nil {
 		return key
 	}

@@ -111,6 +111,8 @@ func (s *Spam) spellSender(sender string) ([]string, error) {
 	spellings, err := scheme.Strings(s.phone.Tried, sender)
 	if err == nil || errors.Is(err, scheme.ErrNoRegion) || errors.Is(err, bloomgate.ErrIncompatible) {
 		return spellings, err
+	} else if lost, ok := errors.AsType[scheme.LostDigitsError](err); ok { // samples were learnt under that spelling
+		return []string{lost.Spelling}, nil
 	}
 	if spellings, err = s.email.Covering(sender); err == nil {
 		return spellings, nil

@@ -57,12 +57,10 @@ type Options struct {
 
 // List is a blocklist. It is safe for concurrent use. Make one with [New].
 type List struct {
-	set  bloomgate.Set
-	rule scheme.Rule
-	opts Options
-
-	allowed atomic.Pointer[exactSet]
-	appeals appeals
+	set    bloomgate.Set
+	opened bloomgate.Traits
+	opts   Options
+	exempt exemptions
 
 	follower bloomgate.Follower // nil unless the set follows a table
 	keeper   *upkeep.Keeper     // nil without a feed
@@ -98,15 +96,12 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := traits.Scheme
-	if traits.IntegerKeys { // the set reads 42 and 042 alike, so the allowlist must too
-		name = normalize.ID
-	}
-	rule, err := scheme.Find(name)
-	if err != nil {
+	if _, err := scheme.Find(traits.Scheme); err != nil {
 		return nil, err
 	}
-	l := &List{set: set, rule: rule, opts: opts, config: traits.Config, follower: traits.Follower}
+	l := &List{set: set, opened: traits, opts: opts, config: traits.Config, follower: traits.Follower}
+	l.exempt.rule, _ = scheme.Find("raw")
+	l.exempt.granted, l.exempt.addedAgain = exactSet{}, map[string][]string{}
 	if err := l.SetAllow(opts.Allow); err != nil {
 		return nil, err
 	}
@@ -116,6 +111,14 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 		_, _ = l.readInfo(ctx) // a list starts while its set cannot answer
 	}
 	return l, nil
+}
+
+// rule is how the set now spells keys, and brings the exemptions in line with that.
+func (l *List) rule() scheme.Rule {
+	if l.opened.IntegerKeys { // the set reads 42 and 042 alike, so the allowlist must too
+		return l.exempt.follow(normalize.ID + "/1")
+	}
+	return l.exempt.follow(upkeep.SchemeOf(l.set, l.opened.Scheme))
 }
 
 func (l *List) readInfo(ctx context.Context) (bloomgate.Info, error) {
@@ -129,11 +132,9 @@ func (l *List) readInfo(ctx context.Context) (bloomgate.Info, error) {
 
 // SetAllow replaces the allowlist atomically. It changes nothing if an entry cannot be read.
 func (l *List) SetAllow(entries []string) error {
-	allowed, err := newExactSet(l.rule, entries)
-	if err != nil {
+	if err := l.exempt.setAllow(l.rule(), entries); err != nil {
 		return fmt.Errorf("allowlist: %w", err)
 	}
-	l.allowed.Store(&allowed)
 	return nil
 }
 
@@ -142,7 +143,7 @@ func (l *List) SetAllow(entries []string) error {
 //
 // Without [Options.Confirm], a set that has outgrown its capacity is [ErrOverfull] until a reload.
 func (l *List) Add(ctx context.Context, entries ...string) error {
-	added, err := newExactSet(l.rule, entries)
+	added, err := newExactSet(l.rule(), entries)
 	if err != nil {
 		return err
 	}
@@ -174,7 +175,8 @@ func (l *List) Add(ctx context.Context, entries ...string) error {
 			l.size.Add(1)
 		}
 	}
-	return l.appeals.end(l.rule, added)
+	l.exempt.added(entries)
+	return nil
 }
 
 // Remove grants an appeal: all that the entries cover is let through, even inside a listed range
@@ -183,4 +185,7 @@ func (l *List) Add(ctx context.Context, entries ...string) error {
 // Appeals are kept exactly, in this process, and the set is not changed even if it counts: many
 // who appeal are false positives, and removing one of those would erase real entries. With
 // [Options.Confirm], delete the entry from the real list instead, which every process sees.
-func (l *List) Remove(entries ...string) error { return l.appeals.grant(l.rule, entries) }
+func (l *List) Remove(entries ...string) error {
+	l.rule()
+	return l.exempt.grant(entries)
+}

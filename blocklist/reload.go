@@ -105,6 +105,10 @@ func (l *List) measure(ctx context.Context, feed bloomgate.Source, add func(...s
 	if err != nil {
 		return 0, err
 	}
+	var rule spell.Rule = l.rule()
+	if rebuilt, _ := spell.FromContext(ctx); rebuilt.Rule != nil { // it may bring a newer version
+		rule = rebuilt.Rule
+	}
 	var size atomic.Uint64
 	err = feed(ctx, func(entries ...string) error {
 		if err := add(entries...); err != nil {
@@ -113,7 +117,7 @@ func (l *List) measure(ctx context.Context, feed bloomgate.Source, add func(...s
 		var stored spell.Spellings
 		for _, entry := range entries {
 			stored.Reset()
-			if err := l.rule.Stored(&stored, entry); err != nil {
+			if err := rule.Stored(&stored, entry); err != nil {
 				return spell.Invalid(entry, err)
 			}
 			for i := range stored.Len() {

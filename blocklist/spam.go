@@ -40,7 +40,7 @@ type Spam struct {
 // NewSpam makes a spam filter on a list whose set has no scheme. A sample adds up to 8 features
 // and a check tries as many, so give the set a rate 8 times below the one wanted for a message.
 func NewSpam(list *List, opts SpamOptions) (s *Spam, err error) {
-	if name := list.rule.Name(); name != "" {
+	if name := list.rule().Name(); name != "" {
 		return nil, fmt.Errorf("%w: spam features need a set without a scheme, and this one has %q", bloomgate.ErrIncompatible, name)
 	}
 	if opts.MinMatches < 0 || opts.MinMatches > 4 {

@@ -56,6 +56,8 @@ func TestSpam(t *testing.T) {
 			"blocked listed body:youhavebeenchosensendthefeeandthecabinisyours"},
 		"SMS sender": {spamOptions{Region: "CN"}, message{Sender: "138 0013 8000"}, message{Sender: "+8613800138000"},
 			"blocked listed sender:+8613800138000"},
+		"SMS sender as the first release learnt it": {spamOptions{Region: "CN"}, message{Sender: "+860138000"}, message{Sender: "12583113800138000"},
+			"blocked listed sender:+860138000"},
 		"SMS name": {spamOptions{}, message{Sender: "Prize Desk"}, message{Sender: "PRIZEDESK"}, "blocked listed sender:prizedesk"},
 		"SMS text": {spamOptions{}, message{Body: "恭喜您获得大奖，请回复１领取"}, message{Body: "恭 喜 您 获得大奖,请回复1领取!"},
 			"blocked listed body:恭喜您获得大奖请回复1领取"},

@@ -43,7 +43,7 @@ func (g *Guard[V]) warm(ctx context.Context) {
 		return
 	}
 	_ = g.filter.awaitFollower(ctx) // nothing is cached until then
-	err := spell.Drain(spell.WithSpeller(ctx, g.speller), g.opts.Warm, func(ctx context.Context, keys []string) error {
+	err := spell.Drain(spell.WithSpeller(ctx, g.spelling.speller()), g.opts.Warm, func(ctx context.Context, keys []string) error {
 		_, err := g.GetMany(ctx, keys...)
 		return err
 	})

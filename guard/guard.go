@@ -11,7 +11,6 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
-	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/upkeep"
 )
 
@@ -37,10 +36,8 @@ type Guard[V any] struct {
 	background background
 	counters   counters
 
-	// speller gives every spelling of a key the same slot in the cache. Otherwise "042" is cached
-	// as not found, a write of "42" clears only "42", and "042" is refused.
-	speller spell.Speller
-	sampler sampler
+	spelling spelling
+	sampler  sampler
 
 	// cache fails a read only after its breaker has counted and logged that, and the read does without.
 	cache cache.Cache[V]
@@ -72,11 +69,10 @@ func New[V any](ctx context.Context, set bloomgate.Set, load Loader[V], opts Opt
 		return nil, fmt.Errorf("%w: it forgets keys after %v, and their rows would be refused; use one without a Window",
 			bloomgate.ErrIncompatible, traits.Window)
 	}
-	rule, err := spell.Find(traits.Scheme)
-	if err != nil {
+	g := &Guard[V]{load: load}
+	if g.spelling, err = newSpelling(set, traits); err != nil {
 		return nil, err
 	}
-	g := &Guard[V]{load: load, speller: spell.Speller{Rule: rule, Integers: traits.IntegerKeys}}
 	if traits.Follower != nil {
 		opts.AllWritesGuarded, opts.Keys, opts.Filled = false, nil, true
 	}

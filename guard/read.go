@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bloomgate/bloomgate/guard/internal/cache"
-	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // batchSize keeps a query's placeholders within what every SQL database takes.
@@ -61,7 +60,7 @@ func (g *Guard[V]) Exists(ctx context.Context, key string) (bool, error) {
 	if _, ok := g.cachedRow(ctx, key); ok {
 		return true, nil
 	}
-	usual, err := g.usualSpelling(key)
+	usual, err := g.spelling.usual(key)
 	if err != nil {
 		return false, err
 	}
@@ -72,25 +71,13 @@ func (g *Guard[V]) Exists(ctx context.Context, key string) (bool, error) {
 		}
 	}
 	entries, err := g.lookUp(ctx, []string{key})
-	if len(entries) == 1 && !entries[0].Found && usual != key {
-		entries, err = g.lookUp(ctx, []string{usual})
+	if len(entries) == 1 && !entries[0].Found {
+		// The filter may only just have learnt its version.
+		if usual, err = g.spelling.usual(key); err == nil && usual != key {
+			entries, err = g.lookUp(ctx, []string{usual})
+		}
 	}
 	return len(entries) == 1 && entries[0].Found, err
-}
-
-// usualSpelling is normalize.Key. It differs from the slot where a scheme stores keys in pieces.
-func (g *Guard[V]) usualSpelling(key string) (string, error) {
-	rule, ok := g.speller.Rule.(interface {
-		Append(dst []byte, key string) ([]byte, error)
-	})
-	if !ok {
-		return g.speller.Canonical(key)
-	}
-	usual, err := rule.Append(nil, key)
-	if err != nil {
-		return "", spell.Invalid(key, err)
-	}
-	return string(usual), nil
 }
 
 // cachedRow answers for a row that is cached in this process, which the filter could only confirm,
@@ -124,7 +111,7 @@ func (g *Guard[V]) lookUp(ctx context.Context, keys []string) ([]*cache.Entry[V]
 			g.counters.filtered.Add(1)
 			continue
 		}
-		slot, err := g.speller.Canonical(key)
+		slot, err := g.spelling.speller().Canonical(key)
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,7 @@ func (g *Guard[V]) fill(ctx context.Context, job upkeep.Job) (keys uint64, _ err
 		return 0, fmt.Errorf("the filter needs a rebuild (%s), and the guard has no Options.Keys", job.Reason)
 	}
 	var scanned atomic.Uint64
-	spelled := g.speller.Rule != nil || g.speller.Integers
+	spelled := !g.spelling.speller().Raw()
 	err := g.refill(ctx, job.Capacity, func(ctx context.Context, add func(...string) error) error {
 		if err := job.Needed(ctx); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (g *Guard[V]) refill(ctx context.Context, capacity uint64, keys bloomgate.S
 	if err := wait.For(ctx, g.opts.settle()); err != nil {
 		return err
 	}
-	return spell.Drain(spell.WithSpeller(ctx, g.speller), keys, func(ctx context.Context, keys []string) error {
+	return spell.Drain(spell.WithSpeller(ctx, g.spelling.speller()), keys, func(ctx context.Context, keys []string) error {
 		_, err := g.filter.set.Add(ctx, keys...)
 		return err
 	})

@@ -19,7 +19,7 @@ import (
 // A commit that fails may land all the same, so its keys stay in the filter for an hour, through
 // the rebuilds of any process.
 func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) error, keys ...string) error {
-	slots, err := g.slotsOf(keys)
+	slots, err := g.spelling.slotsOf(keys)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (g *Guard[V]) Write(ctx context.Context, commit func(ctx context.Context) e
 // change feed. It adds their keys to the filter and drops them from the cache. Until it returns,
 // readers may be given the old answers.
 func (g *Guard[V]) Invalidate(ctx context.Context, keys ...string) error {
-	slots, err := g.slotsOf(keys)
+	slots, err := g.spelling.slotsOf(keys)
 	if err != nil {
 		return err
 	}
@@ -94,19 +94,6 @@ func (g *Guard[V]) Invalidate(ctx context.Context, keys ...string) error {
 		err = fmt.Errorf("clearing the cache: %w", err)
 	}
 	return errors.Join(addErr, err)
-}
-
-func (g *Guard[V]) slotsOf(keys []string) (slots []string, err error) {
-	if len(keys) == 0 {
-		return nil, errors.New("no keys were given: name the key of every row that changes")
-	}
-	slots = make([]string, len(keys))
-	for i, key := range keys {
-		if slots[i], err = g.speller.Canonical(key); err != nil {
-			return nil, err
-		}
-	}
-	return slots, nil
 }
 
 func notWritten(cause error) error { return fmt.Errorf("nothing was written: %w", cause) }

@@ -59,7 +59,8 @@ func Open(ctx context.Context, url string, opts Options) (*Filter, error) {
 	return f, nil
 }
 
-// Traits implements [bloomgate.Describer], with the settings as of Open or this handle's last rebuild.
+// Traits implements [bloomgate.Describer], with the settings as of Open or this handle's last rebuild,
+// and the scheme as of its last Info.
 func (f *Filter) Traits() bloomgate.Traits {
 	spec := f.spec.Load()
 	return bloomgate.Traits{Config: bloomgate.Config(spec.Config), Counting: spec.Counting, IntegerKeys: spec.IntegerKeys}
@@ -82,7 +83,16 @@ func (f *Filter) Remove(ctx context.Context, keys ...string) (removed []bool, er
 }
 
 // Info implements [bloomgate.Set]. The server reads all of the filter's bits.
-func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) { return f.client.Info(ctx) }
+func (f *Filter) Info(ctx context.Context) (bloomgate.Info, error) {
+	before := f.spec.Load()
+	info, err := f.client.Info(ctx)
+	if err == nil && info.Scheme != before.Scheme {
+		spec := *before
+		spec.Scheme = info.Scheme
+		f.spec.CompareAndSwap(before, &spec)
+	}
+	return info, err
+}
 
 // Rebuild implements [bloomgate.Rebuilder]. It streams the keys to the server, and also makes
 // the filter again if it is gone, unless its keys are integers. It calls r.Keys once the server

@@ -87,8 +87,14 @@ func newSpellingsFile() []byte {
 }
 
 func TestGoldenSpellings(t *testing.T) {
+	for _, name := range []string{"v1-spellings.jsonl", "v2-spellings.jsonl"} {
+		checkSpellings(t, golden(t, name, newSpellingsFile))
+	}
+}
+
+func checkSpellings(t *testing.T, file []byte) {
 	count := 0
-	for line := range bytes.Lines(golden(t, "v1-spellings.jsonl", newSpellingsFile)) {
+	for line := range bytes.Lines(file) {
 		var want goldenKey
 		must(0, json.Unmarshal(line, &want))
 		got, err := spellGolden(want.Scheme, want.Key)
@@ -123,23 +129,27 @@ func TestGoldenCharacters(t *testing.T) {
 
 func TestGoldenFilters(t *testing.T) {
 	for name, c := range map[string]struct{ scheme, added, found, absent string }{
-		"text":              {normalize.Text, "José Silva|张伟", "JOSE\u0301  SILVA|张 伟", "Jose Silva"},
-		"id":                {normalize.ID, "42|123e4567-e89b-12d3-a456-426614174000", "042|123E4567E89B12D3A456426614174000", "43"},
-		"url":               {normalize.URL, "https://example.com/~a?b", "HTTPS://example.com:443/%7ea?b#c", "https://example.com/~A?b"},
-		"url-drop-tracking": {normalize.URLWithoutTracking, "https://example.com/?a&gclid=1", "https://example.com/?utm_id=2&a", "https://example.com/"},
-		"phone":             {normalize.Phone("CN"), "13800138000|95588", "+86 138-0013-8000|+8695588", "13800138001"},
-		"ip":                {normalize.IP, "192.0.2.0/23|2001:db8::/47|198.51.100.7-198.51.100.9", "192.0.3.255|2001:db8:1::1|198.51.100.8", "192.0.4.0"},
-		"domain":            {normalize.Domain, "bücher.example|*.example.com", "XN--BCHER-KVA.example|a.b.example.com", "example.com"},
-		"domain-subdomains": {normalize.DomainWithSubdomains, "example.com", "example.com|a.example.com", "badexample.com"},
-		"email":             {normalize.Email, "ann@example.com|example.org", "Ann <ANN@example.com>|bob@example.org", "bob@mx.example.org"},
-		"email-subdomains":  {normalize.EmailWithSubdomains, "example.org", "bob@mx.example.org", "bob@example.com"},
+		"v1-text":              {normalize.Text, "José Silva|张伟", "JOSE\u0301  SILVA|张 伟", "Jose Silva"},
+		"v1-id":                {normalize.ID, "42|123e4567-e89b-12d3-a456-426614174000", "042|123E4567E89B12D3A456426614174000", "43"},
+		"v1-url":               {"url/1", "https://example.com/~a?b", "HTTPS://example.com:443/%7ea?b#c", "https://example.com/~A?b"},
+		"v1-url-drop-tracking": {"url/1 drop-tracking", "https://example.com/?a&gclid=1", "https://example.com/?utm_id=2&a", "https://example.com/"},
+		"v1-phone":             {"phone/1 region=CN", "13800138000|95588", "+86 138-0013-8000|+8695588", "13800138001"},
+		"v1-ip":                {normalize.IP, "192.0.2.0/23|2001:db8::/47|198.51.100.7-198.51.100.9", "192.0.3.255|2001:db8:1::1|198.51.100.8", "192.0.4.0"},
+		"v1-domain":            {normalize.Domain, "bücher.example|*.example.com", "XN--BCHER-KVA.example|a.b.example.com", "example.com"},
+		"v1-domain-subdomains": {normalize.DomainWithSubdomains, "example.com", "example.com|a.example.com", "badexample.com"},
+		"v1-email":             {normalize.Email, "ann@example.com|example.org", "Ann <ANN@example.com>|bob@example.org", "bob@mx.example.org"},
+		"v1-email-subdomains":  {normalize.EmailWithSubdomains, "example.org", "bob@mx.example.org", "bob@example.com"},
+		"v1-hex":               {"hex/1", "5bbf5a52328e7439ae6e719dfe712200", "5BBF5A52328E7439AE6E719DFE712200", "5bbf5a52328e7439ae6e719dfe712201"},
+		"v1-email-drop-tags":   {"email/1 drop-tags", "ann.lee+a@gmail.com", "annlee@googlemail.com", "ann@gmail.com"},
+		"v2-url":               {"url/2 drop-tracking", "https://example.com/;jsessionid=1#/a", "https://example.com/?PHPSESSID=2#/a", "https://example.com/#/b"},
+		"v2-phone":             {"phone/2 region=CN prefixes", "12583113800138000|+1202555*", "086-13800138000|+12025550123", "+12025560123"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var built bytes.Buffer
 			fresh := newSet(c.scheme, 20, 1e-4)
 			settest.Add(t, fresh, strings.Split(c.added, "|")...)
 			must(fresh.WriteTo(&built))
-			file := golden(t, "v1-"+name+".bloom", built.Bytes)
+			file := golden(t, name+".bloom", built.Bytes)
 			set := must(bloomgate.ReadSet(bytes.NewReader(file)))
 			settest.Members(t, set, strings.Split(c.added+"|"+c.found, "|")...)
 			if settest.Has(t, set, c.absent)[0] {

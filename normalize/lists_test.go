@@ -106,7 +106,7 @@ func TestPublicLists(t *testing.T) {
 		"disposable mail with subdomains": {normalize.EmailWithSubdomains, lastWords("disposable_email_blocklist.conf"), 8335,
 			forms("a@%s", "a@mx.%s"), strangers("a@" + deep)},
 		"data centres":       {normalize.IP, lastWords("x4b-datacenter-ipv4.txt"), 42566, ends, outsideRanges},
-		"government links":   {normalize.URL, column("Link"), 277, forms("%s", "%s#top"), strangers("https://example.com/%d")},
+		"government links":   {normalize.URL, column("Link"), 277, withAnchor, strangers("https://example.com/%d")},
 		"government domains": {normalize.Domain, column("Domain"), 401, forms("%s"), strangers(deep)},
 		"reserved names":     {normalize.Text, lastWords("reserved-usernames-list_raw.txt"), 542, forms("%s", " %s\u200b"), strangers("user%d")},
 	} {
@@ -133,4 +133,11 @@ func TestPublicLists(t *testing.T) {
 			withinRate(t, strict, 0, absent)
 		})
 	}
+}
+
+func withAnchor(link string) []string {
+	if strings.Contains(link, "#") {
+		return []string{link}
+	}
+	return []string{link, link + "#top"}
 }

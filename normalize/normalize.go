@@ -7,6 +7,9 @@
 //
 //	import _ "github.com/bloomgate/bloomgate/normalize"
 //
+// The names here have no version: a new filter gets the newest, and a stored one keeps its own.
+// To choose one, write it as [bloomgate.Info.Scheme] does: "phone/1 region=CN".
+//
 // Everything here is safe for concurrent use.
 package normalize
 
@@ -25,9 +28,9 @@ const (
 	ID = "id"
 	// Hex reads digests and fingerprints in hexadecimal, in either letter case.
 	Hex = "hex"
-	// URL is the WHATWG form without its fragment, and with one spelling for each escape.
+	// URL is the WHATWG form with one spelling for each escape, and no fragment but a #/ or #! route.
 	URL = "url"
-	// URLWithoutTracking is URL without parameters such as utm_source and gclid.
+	// URLWithoutTracking is URL without parameters such as utm_source and gclid, or session ids.
 	URLWithoutTracking = "url drop-tracking"
 	// IP reads addresses, CIDR ranges and a-b ranges. An address is found in any range that holds it.
 	IP = "ip"
@@ -39,6 +42,8 @@ const (
 	Email = "email"
 	// EmailWithSubdomains is Email with every whole domain covering its subdomains.
 	EmailWithSubdomains = "email subdomains"
+	// EmailWithoutTags is Email without a +tag, and without the dots that Gmail ignores.
+	EmailWithoutTags = "email drop-tags"
 )
 
 // Phone is the scheme that spells numbers as E.164. Those without a country code are read as
@@ -49,6 +54,9 @@ func Phone(region string) string {
 	}
 	return "phone region=" + strings.ToUpper(region)
 }
+
+// PhoneWithPrefixes is [Phone] with an entry such as +1202555* covering every number that starts so.
+func PhoneWithPrefixes(region string) string { return Phone(region) + " prefixes" }
 
 func init() {
 	spell.Register(func(name string) (spell.Rule, error) {
@@ -63,6 +71,8 @@ func init() {
 // Key returns the spelling of key, for a cache key or a unique column. A filter takes the
 // spelling for the key itself. The scheme is one of this package's or a [bloomgate.Info.Scheme];
 // an empty one leaves key as it is. A key that it cannot read is [bloomgate.ErrInvalidKey].
+//
+// For spellings that are stored, name a version, such as "url/2": the newest may change with a release.
 func Key(schemeName, key string) (string, error) {
 	rule, err := scheme.Find(schemeName)
 	if err != nil {

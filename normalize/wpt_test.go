@@ -12,7 +12,7 @@ import (
 )
 
 // urlDifferences are the cases of the URL standard's suite that are spelled otherwise, by input.
-// Besides these, every spelling lacks the fragment.
+// Besides these, every spelling lacks a fragment that is no route.
 var urlDifferences = map[string]string{
 	// Escapes of letters, digits and -._~ are decoded.
 	"http://example.com/foo/%2e%2":                    "http://example.com/foo/.%2",
@@ -33,7 +33,10 @@ func TestURLStandard(t *testing.T) {
 	}
 	direct, resolved, met := 0, 0, map[string]bool{}
 	check := func(input, href string) {
-		want, _, _ := strings.Cut(href, "#")
+		want, fragment, _ := strings.Cut(href, "#")
+		if strings.HasPrefix(fragment, "/") || strings.HasPrefix(fragment, "!") {
+			want = href
+		}
 		if other, ok := urlDifferences[input]; ok && other != want {
 			want, met[input] = other, true
 		}

@@ -54,6 +54,38 @@ func TestGoldenKeys(t *testing.T) {
 	}
 }
 
+func TestAStoredVersionStaysUntilANewerOneIsNamed(t *testing.T) {
+	_, client := restore(t, "testdata/layout1.rdb")
+	const old, present = "+52 1 55 5550 0123", "+52 55 5550 0123"
+	cfg := opensWith(t, client, "phones", nil, nil).Config()
+	create := func(scheme string) (*redisfilter.Filter, error) {
+		cfg.Scheme = scheme
+		return redisfilter.Create(t.Context(), client, "phones", cfg, redisfilter.Options{})
+	}
+	rebuild := bloomgate.Rebuild{Keys: source("13800138000", old), Settle: -1}
+
+	unversioned, err := create(normalize.Phone("CN"))
+	must(t, err)
+	settest.Members(t, unversioned, "13800138000")
+	must(t, unversioned.Rebuild(t.Context(), rebuild))
+	newer, err := create("phone/2 region=CN")
+	must(t, err)
+	if a, b := unversioned.Config().Scheme, newer.Config().Scheme; a != "phone/1 region=CN" || b != a || settest.Has(t, newer, present)[0] {
+		t.Errorf("before any upgrade the schemes are %q and %q", a, b)
+	}
+	if _, err := create(normalize.Phone("US")); !errors.Is(err, bloomgate.ErrIncompatible) {
+		t.Errorf("another region: %v", err)
+	}
+
+	must(t, newer.Rebuild(t.Context(), rebuild))
+	settest.Members(t, unversioned, old, present)
+	must(t, unversioned.Rebuild(t.Context(), rebuild))
+	settest.Members(t, newer, old, present)
+	if _, err := create("phone/1 region=CN"); !errors.Is(err, bloomgate.ErrIncompatible) {
+		t.Errorf("an older version than the stored one: %v", err)
+	}
+}
+
 const century = 100 * 365 * 24 * time.Hour
 
 var goldenKinds = map[string]struct {

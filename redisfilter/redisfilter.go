@@ -16,6 +16,7 @@ import (
 
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/redisengine"
+	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
@@ -64,7 +65,8 @@ type Filter struct{ engine *redisengine.Handle }
 // one does. A new filter is [bloomgate.ErrNotReady] until it is rebuilt, unless opts.StartEmpty.
 //
 // If cfg's capacity or rate has changed, the stored filter serves until this handle's next
-// [Filter.Rebuild]. Any other difference is [bloomgate.ErrIncompatible].
+// [Filter.Rebuild]. So it does if cfg names a later version of its scheme, such as "phone/2"; if cfg
+// names none, the stored version stays. Any other difference is [bloomgate.ErrIncompatible].
 //
 // If Redis is out of reach, Create succeeds and calls give the client's error; the first to reach
 // Redis opens or makes the filter. Redis may have come back without it, so one that is made then
@@ -74,7 +76,9 @@ func Create(ctx context.Context, client redis.UniversalClient, name string, cfg 
 	if err != nil {
 		return nil, err
 	}
-	return handle(redisengine.Create(ctx, client, name, spec, opts.engine()))
+	engine := opts.engine()
+	engine.AnyVersion = spell.Version(cfg.Scheme) == 0
+	return handle(redisengine.Create(ctx, client, name, spec, engine))
 }
 
 // Open opens a filter with the parameters that are stored with it, whether or not it is ready.

@@ -9,6 +9,7 @@ import (
 	"github.com/bloomgate/bloomgate"
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/overfill"
+	"github.com/bloomgate/bloomgate/internal/upkeep"
 	"github.com/bloomgate/bloomgate/normalize"
 )
 
@@ -51,14 +52,14 @@ type Result struct {
 // A Crawl is safe for concurrent use; make one with [NewCrawl].
 type Crawl struct {
 	set    bloomgate.Set
-	scheme string
+	opened string // the Set's scheme at first
 	queue  func(context.Context, []Link) error
 	busy   keyLocks
 	fill   overfill.Watch
 }
 
 // NewCrawl makes a Crawl on a Set whose scheme is [normalize.URL] or
-// [normalize.URLWithoutTracking], or which has none and is then spelled as normalize.URL.
+// [normalize.URLWithoutTracking], of any version, or which has none and is then spelled as "url/1".
 // Any other is [bloomgate.ErrIncompatible].
 func NewCrawl(ctx context.Context, set bloomgate.Set, opts CrawlOptions) (*Crawl, error) {
 	if set == nil || opts.Queue == nil {
@@ -70,25 +71,30 @@ func NewCrawl(ctx context.Context, set bloomgate.Set, opts CrawlOptions) (*Crawl
 	} else if err != nil {
 		return nil, err
 	}
-	scheme, err := urlScheme(info)
-	if err != nil {
+	if err := checkScheme(info); err != nil {
 		return nil, err
 	}
-	c := &Crawl{set: set, scheme: scheme, queue: opts.Queue}
+	c := &Crawl{set: set, opened: info.Scheme, queue: opts.Queue}
 	_ = c.fill.Saw(info) // Add refuses an overfull Set, and Lost can still be asked
 	return c, nil
 }
 
-func urlScheme(info bloomgate.Info) (string, error) {
+func checkScheme(info bloomgate.Info) error {
 	switch {
 	case info.IntegerKeys:
-		return "", fmt.Errorf("%w: its keys are integers; make it with the scheme normalize.URL", bloomgate.ErrIncompatible)
-	case info.Scheme == "":
-		return normalize.URL + "/1", nil // the Set records no version, so its keys keep the first
-	case !strings.HasPrefix(info.Scheme, normalize.URL+"/"):
-		return "", fmt.Errorf("%w: its scheme is %q; make it with normalize.URL", bloomgate.ErrIncompatible, info.Scheme)
+		return fmt.Errorf("%w: its keys are integers; make it with the scheme normalize.URL", bloomgate.ErrIncompatible)
+	case info.Scheme != "" && !strings.HasPrefix(info.Scheme, normalize.URL+"/"):
+		return fmt.Errorf("%w: its scheme is %q; make it with normalize.URL", bloomgate.ErrIncompatible, info.Scheme)
 	}
-	return info.Scheme, nil
+	return nil
+}
+
+// scheme is the Set's, which another process may rebuild under a newer version.
+func (c *Crawl) scheme() string {
+	if c.opened == "" {
+		return normalize.URL + "/1" // the Set records no version, so its keys keep the first
+	}
+	return upkeep.SchemeOf(c.set, c.opened)
 }
 
 // Add queues those of some absolute URLs that are new, in order, and then marks them as seen.
@@ -97,10 +103,14 @@ func urlScheme(info bloomgate.Info) (string, error) {
 // After an error, call it again: nothing has been marked that was not queued.
 // A Set that has outgrown its capacity is [ErrOverfull]; one with Grow does not.
 func (c *Crawl) Add(ctx context.Context, urls ...string) (Result, error) {
-	links, result, err := c.spell(urls)
+	scheme := c.scheme()
+	links, result, err := c.spell(scheme, urls)
 	if err == nil {
 		// Most links are old, and every page has the same few, so they are dropped unlocked.
 		links, err = c.unseen(ctx, links)
+	}
+	if err == nil && c.scheme() != scheme { // it may tell apart links that were taken for one
+		return c.Add(ctx, urls...)
 	}
 	if err != nil || len(links) == 0 {
 		return result, err
@@ -121,7 +131,7 @@ func (c *Crawl) Add(ctx context.Context, urls ...string) (Result, error) {
 // Bypass is Add without the check, for a retry or for a redirect to a page that counts as seen.
 // It starts a page's window again. The caller bounds the tries.
 func (c *Crawl) Bypass(ctx context.Context, urls ...string) (Result, error) {
-	links, result, err := c.spell(urls)
+	links, result, err := c.spell(c.scheme(), urls)
 	if err != nil {
 		return result, err
 	}
@@ -135,13 +145,13 @@ func (c *Crawl) Bypass(ctx context.Context, urls ...string) (Result, error) {
 var errZeroCrawl = fmt.Errorf("%w: the Crawl was not made by NewCrawl", bloomgate.ErrNotReady)
 
 // spell gives one link for each page, with the first of its spellings.
-func (c *Crawl) spell(urls []string) (links []Link, result Result, err error) {
+func (c *Crawl) spell(scheme string, urls []string) (links []Link, result Result, err error) {
 	if c.set == nil {
 		return nil, result, errZeroCrawl
 	}
 	met := make(map[string]bool, len(urls))
 	for _, url := range urls {
-		switch key, err := normalize.Key(c.scheme, url); {
+		switch key, err := normalize.Key(scheme, url); {
 		case errors.Is(err, bloomgate.ErrInvalidKey):
 			result.Invalid = append(result.Invalid, err)
 		case err != nil:
@@ -164,7 +174,7 @@ func (c *Crawl) unseen(ctx context.Context, links []Link) ([]Link, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("checking the filter's fill: %w", err)
 	}
-	maybe, err := c.set.Has(ctx, keysOf(links)...)
+	maybe, err := c.set.Has(ctx, c.asked(links)...)
 	if err != nil {
 		return nil, fmt.Errorf("checking links: %w", err)
 	}
@@ -184,7 +194,7 @@ func (c *Crawl) queueThenMark(ctx context.Context, links []Link) (queued int, er
 	if len(links) == 0 {
 		return 0, nil
 	}
-	keys := keysOf(links) // the queue may keep or change links
+	keys := c.asked(links) // the queue may keep or change links
 	if err := c.queue(ctx, links); err != nil {
 		return 0, fmt.Errorf("queueing links: %w", err)
 	}
@@ -193,6 +203,16 @@ func (c *Crawl) queueThenMark(ctx context.Context, links []Link) (queued int, er
 		return len(keys), fmt.Errorf("marking links that are queued: %w", err)
 	}
 	return len(keys), nil
+}
+
+// asked is what the Set is given. One that has a scheme spells for itself, since a Key of an older
+// version would be another page to it.
+func (c *Crawl) asked(links []Link) []string {
+	keys := keysOf(links)
+	for i := 0; i < len(links) && c.opened != ""; i++ {
+		keys[i] = links[i].URL
+	}
+	return keys
 }
 
 func keysOf(links []Link) []string {

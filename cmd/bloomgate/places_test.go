@@ -53,7 +53,9 @@ func runPlaces(t *testing.T, raced bool) {
 			t.Parallel()
 			at := place.start(t)
 			for _, scripts := range place.scripts {
-				runScripts(t, "testdata/"+scripts, map[string]string{"AT": at + "/", "SERVER": at, "BLOOMGATE_TOKEN": token})
+				runScripts(t, "testdata/"+scripts, map[string]string{
+					"AT": at + "/", "SERVER": at, "BLOOMGATE_TOKEN": token, "SAMPLES": filepath.Join(testenv.Root(), "normalize/testdata"),
+				})
 			}
 		})
 	}

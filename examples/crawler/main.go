@@ -93,6 +93,7 @@ func run(s settings) error {
 	if err != nil {
 		return err
 	}
+	s.filter = filter.Config() // a resumed crawl keeps its version of the scheme
 	queue := newQueue(client, name, s.lease)
 	crawl, err := seen.NewCrawl(ctx, filter, seen.CrawlOptions{Queue: queue.push})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bloomgate/bloomgate/internal/errs"
 	"github.com/bloomgate/bloomgate/internal/redistrip"
+	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
@@ -46,7 +47,7 @@ func (f *Handle) configure(ctx context.Context, spec stage.Spec) (*view, error) 
 // establish makes the configured filter if v has none, and otherwise checks that v's will do.
 func (f *Handle) establish(ctx context.Context, v *view) (*view, error) {
 	if v.exists() {
-		if !f.configured.sameButForSize(v.Spec) && !f.configured.sameButForSize(v.Created) {
+		if !f.accepts(v.Spec) && !f.accepts(v.Created) {
 			want := f.configured.spec()
 			want.Capacity, want.Rate = v.Spec.Capacity, v.Spec.Rate
 			return nil, fmt.Errorf("%w: the stored filter and this one differ in %s; open it as it is, or rebuild or drop it",
@@ -86,6 +87,24 @@ func (f *Handle) sizeFor(h *header, capacity uint64, rate float64) (uint64, floa
 		rate = f.configured.Rate
 	}
 	return capacity, rate
+}
+
+// schemeFor is the scheme of a rebuild: the stored one, unless the configuration names a later version of it.
+func (f *Handle) schemeFor(stored string) string {
+	if f.configured != nil && !f.opts.AnyVersion && spell.Version(f.configured.Scheme) > spell.Version(stored) &&
+		spell.AtVersion(f.configured.Scheme, spell.Version(stored)) == stored {
+		return f.configured.Scheme
+	}
+	return stored
+}
+
+// accepts reports whether a stored filter serves for the configured one.
+func (f *Handle) accepts(stored storedSpec) bool {
+	s := *f.configured
+	if version := spell.Version(stored.Scheme); f.opts.AnyVersion || version < spell.Version(s.Scheme) {
+		s.Scheme = spell.AtVersion(s.Scheme, version)
+	}
+	return s.sameButForSize(stored)
 }
 
 func (s storedSpec) sameButForSize(other storedSpec) bool {

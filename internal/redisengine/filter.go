@@ -16,7 +16,7 @@ import (
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
 
-// Options are those that redisfilter.Options documents, and two for a server.
+// Options are those that redisfilter.Options documents, and some that it does not offer.
 type Options struct {
 	StartEmpty    bool
 	TTL           time.Duration
@@ -24,6 +24,9 @@ type Options struct {
 	WaitReplicas  int
 	WaitTimeout   time.Duration
 	Mirror        bool
+
+	// AnyVersion says that Create's caller named no version of its scheme, so the stored one stays.
+	AnyVersion bool
 
 	// Follow makes a handle answer from whichever filter has its name, as one just opened would,
 	// and ErrNotFound while none has. Other handles distrust a filter that was made again empty.

@@ -28,7 +28,9 @@ func (f *Handle) Rebuild(ctx context.Context, r bloomgate.Rebuild) error {
 		if present.ID == "" {
 			return spec, ErrNotFound
 		}
-		spec, err = present.Spec.spec().Resized(f.sizeFor(&present.header, r.Capacity, r.Rate))
+		spec = present.Spec.spec()
+		spec.Scheme = f.schemeFor(spec.Scheme)
+		spec, err = spec.Resized(f.sizeFor(&present.header, r.Capacity, r.Rate))
 		return spec, err
 	}
 	return f.named(f.publish(ctx, resize, r.Settle, func(ctx context.Context, clock memfilter.Clock) (*memfilter.Filter, error) {

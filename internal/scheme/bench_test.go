@@ -20,6 +20,8 @@ var clean = []struct {
 	{"phone with trunk prefix", "phone region=GB", []string{"020 7946 %04d", "0770090%04d"}},
 	{"phone international", "phone", []string{"+861380013%04d", "+1415555%04d", "+44770090%04d", "+49301234%04d",
 		"+91981234%04d", "+551191234%04d", "+81901234%04d", "+7912345%04d", "+234802123%04d", "+549112345%04d", "+39023456%04d"}},
+	{"phone prefixes", "phone region=CN prefixes", []string{"1380013%04d", "+1415555%04d"}},
+	{"phone version 1", "phone/1 region=CN", []string{"1380013%04d", "1592277%04d", "1861234%04d"}},
 	{"url", "url", []string{"https://www.example.com/item/%d", "http://example.org/News/2024/05/a-long-title-of-an-article-%d.html",
 		"https://shop.example.com/search?q=red+shoes&page=%d&utm_source=news#results", "https://zh.example.org/wiki/%%E5%%B8%%83%%E9%%9A%%86_%d"}},
 	{"url without tracking", "url drop-tracking", []string{"https://shop.example.com/search?q=red+shoes&page=%d&utm_source=news"}},

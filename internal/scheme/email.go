@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/mail"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,10 +18,10 @@ import (
 const usualAddress = 128
 
 // An address is spelled local@domain, and a rule for a whole domain as @domain.
-type emailRule struct{ subdomains bool }
+type emailRule struct{ subdomains, dropTags bool }
 
 func newEmailRule(o options) (Rule, error) {
-	r, maxTried := emailRule{o["subdomains"] != ""}, 2
+	r, maxTried := emailRule{o["subdomains"] != "", o["drop-tags"] != ""}, 2
 	if r.subdomains {
 		maxTried = 1 + maxDepth
 	}
@@ -77,6 +78,32 @@ func (r emailRule) covering(key string) (entries []string, err error) {
 }
 
 func (r emailRule) append(dst []byte, key string) ([]byte, error) {
+	out, err := r.appendAsWritten(dst, key)
+	if err != nil || !r.dropTags {
+		return out, err
+	}
+	return out[:len(dst)+len(dropTags(out[len(dst):]))], nil
+}
+
+// dropTags removes a +tag from a spelled address in place, and the dots that Gmail ignores.
+func dropTags(address []byte) []byte {
+	at := bytes.LastIndexByte(address, '@')
+	local, domain := address[:at], address[at:]
+	if string(domain) == "@googlemail.com" {
+		domain = []byte("@gmail.com")
+	}
+	// What is left must be a name, and need no quotes.
+	if name, _, _ := bytes.Cut(local, []byte("+")); len(bytes.Trim(name, ".*")) > 0 && name[0] != '"' {
+		if ascii := utf8.RuneCount(name) == len(name); ascii && string(domain) == "@gmail.com" {
+			local = slices.DeleteFunc(name, func(c byte) bool { return c == '.' })
+		} else if ascii || name[len(name)-1] != '.' {
+			local = name
+		}
+	}
+	return append(local, domain...)
+}
+
+func (r emailRule) appendAsWritten(dst []byte, key string) ([]byte, error) {
 	if out, ok := appendPlainAddress(dst, key); ok {
 		return out, nil
 	}

@@ -64,9 +64,9 @@ var (
 		"hex": {one("", "", "", "0x", "sha1:"), some(9, "0", "9a", "F", "Af09", "0123456789abcdef", "ABCDEF01"), one("", "", "", ":12", ":00:ff:ee")},
 		"url": {one("http://", "https://", "https://", "https://", "https://", "HTTP://", "http:/", "ftp://", "data:", "https://u:p@"), hostPart,
 			one("", "", "", "", ":80", ":443", ":8080", ":", ":080", ":65536"), one("/", "/", ""),
-			some(8, "/", "/", "a", "B", ".", "..", "%2e", "%7e", "%2f", "%41", "%34", "%", "%c3%a9", "é", "\ufffd", "?", "?", "&", "=", "utm_x", "#", "'", "^", "|", " ", `\`)},
-		"phone": {one("", "", "+", "+", "00", "011", "(", "+86", "86", "0086", "1", "+44 (0)", "tel:"), digitPart, one("", "", " ", "-", ".", ") ", "/"), some(4, "", "1", "00", "38"),
-			one("", "", "", "", " x12", ".0")},
+			some(8, "/", "/", "a", "B", ".", "..", "%2e", "%7e", "%2f", "%41", "%34", "%", "%c3%a9", "é", "\ufffd", "?", "?", "&", "=", "utm_x", ";jsessionid=", "PHPSESSID", "cfid", "cftoken=", "/(S(abcdefghijklmnopqrstuvwx))", "#/", "#!", "#", "'", "^", "|", " ", `\`)},
+		"phone": {one("", "", "+", "+", "00", "011", "(", "+86", "86", "0086", "1", "+44 (0)", "tel:", "086", "17951", "125831", "+521", "+5531", "045"), digitPart, one("", "", " ", "-", ".", ") ", "/"), some(4, "", "1", "00", "38"),
+			one("", "", "", "", " x12", ".0", "*")},
 		"ip": {some(2, "192.0.2.1", "10.0.0.0", "0.0.0.0", "255.255.255.255", "::", "::1", "2001:DB8::", "::ffff:", "::ffff:10.0.0.9", "fe80::1"),
 			one("", "", "/0", "/7", "/23", "/32", "/49", "/95", "/100", "/128", "-192.0.3.77", "-2001:db8::1:5", "-::1:0:0:0", "%eth0", ":80")},
 		"domain": {one("", "", "", "*.", ".", "||", "https://", " "), hostPart, one("", "", "", ".", "^", ":80", "/x", ".1.2.3.4.5.6.7.8.9.z")},
@@ -178,7 +178,7 @@ func TestFastBlocks(t *testing.T) {
 func TestFastPhone(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for _, region := range slices.Sorted(maps.Keys(phonenumbers.GetSupportedRegions())) {
-		speller := must(newPhoneSpeller(region))
+		speller := must(newPhoneSpeller(1, region))
 		code := strconv.Itoa(phonenumbers.GetCountryCodeForRegion(region))
 		trunk := phonenumbers.NormalizeDigitsOnly(phonenumbers.GetNddPrefixForRegion(region, true))
 		var keys []string

@@ -16,26 +16,42 @@ import (
 // ErrNoRegion is the cause for which the phone scheme without a region refuses a national number.
 var ErrNoRegion = errors.New("it has no country code: write it with one, as in +86…, or give the filter a region, such as CN or US")
 
+var errPrefix = errors.New("it has hidden digits, or is a prefix, which needs a filter made with the prefixes option")
+
+// LostDigitsError is the cause for which phone/1 refuses a number that it once spelled as another.
+type LostDigitsError struct{ Spelling string }
+
+func (e LostDigitsError) Error() string {
+	return "phone/1 would lose digits of it and make it " + e.Spelling + "; rebuild the filter with the scheme phone/2"
+}
+
 // phoneSpeller spells numbers as E.164. It does not ask whether they are in service, since
-// blocklists hold short codes and made-up numbers.
+// blocklists hold short codes and made-up numbers. Version 1 spells as the library does.
 type phoneSpeller struct {
-	region string
-	home   *dialplan.Plan // nil without a region
+	version int
+	region  string
+	home    *dialplan.Plan // nil without a region
 }
 
-func newPhoneRule(o options) (Rule, error) {
-	phones, err := newPhoneSpeller(o["region="])
-	return Rule{append: phones.append}, err
-}
-
-func newPhoneSpeller(region string) (phoneSpeller, error) {
-	if region == "" {
-		return phoneSpeller{}, nil
+func phoneRule(version int) func(options) (Rule, error) {
+	return func(o options) (Rule, error) {
+		phones, err := newPhoneSpeller(version, o["region="])
+		if o["prefixes"] != "" {
+			return phonePrefixes{phones}.rule(), err
+		}
+		return Rule{append: phones.append}, err
 	}
-	if !phonenumbers.GetSupportedRegions()[region] {
+}
+
+func newPhoneSpeller(version int, region string) (phoneSpeller, error) {
+	if region != "" && !phonenumbers.GetSupportedRegions()[region] {
 		return phoneSpeller{}, fmt.Errorf("unknown region %q: give a two-letter ISO 3166 code, such as CN, US or GB", region)
 	}
-	return phoneSpeller{region, dialplan.ForRegion(region)}, nil
+	s := phoneSpeller{version: version, region: region}
+	if region != "" {
+		s.home = dialplan.ForRegion(region)
+	}
+	return s, nil
 }
 
 func (s phoneSpeller) append(dst []byte, key string) ([]byte, error) {
@@ -46,13 +62,9 @@ func (s phoneSpeller) append(dst []byte, key string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	number, ok := s.appendPlain(nil, written.number)
-	if !ok {
-		text, err := s.byLibrary(written.number)
-		if err != nil {
-			return nil, err
-		}
-		number = []byte(text)
+	number, err := s.spellDigits(written.number)
+	if err != nil {
+		return nil, err
 	}
 	if s.home.SeveralShortCodes(written.text) && !isUsualForm(written.text, string(number)) {
 		return nil, errors.New("it seems to be several short codes; give each a line of its own, or write one number without spaces")
@@ -101,15 +113,42 @@ func (s phoneSpeller) appendPlain(dst []byte, key string) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	switch {
-	case dots == 1: // it may be a decimal point
+	// One dot may be a decimal point.
+	if dots == 1 || !international && (s.home == nil || digits < len(key) && s.home.SeveralShortCodes(key)) {
 		return nil, false
-	case international:
-		return dialplan.AppendInternational(dst, buffer[:digits])
-	case s.home != nil && (digits == len(key) || !s.home.SeveralShortCodes(key)):
-		return s.home.AppendDialled(dst, buffer[:digits])
 	}
-	return nil, false
+	if s.version > 1 {
+		out, err := dialplan.AppendWhole(dst, buffer[:digits], international, s.home)
+		return out, err == nil
+	}
+	out, ok := dst, false
+	if international {
+		out, ok = dialplan.AppendInternational(dst, buffer[:digits])
+	} else {
+		out, ok = s.home.AppendDialled(dst, buffer[:digits])
+	}
+	return out, ok && !dialplan.Loses(out[len(dst):], buffer[:digits], international, s.home)
+}
+
+// spellDigits spells digits that may follow a plus, or says why it cannot.
+func (s phoneSpeller) spellDigits(number string) ([]byte, error) {
+	if out, ok := s.appendPlain(nil, number); ok {
+		return out, nil
+	}
+	digits, plus := strings.CutPrefix(number, "+")
+	switch {
+	case !plus && s.home == nil:
+		return nil, ErrNoRegion
+	case len(digits) > dialplan.MaxDigits:
+		return nil, dialplan.ErrLong
+	case s.version > 1:
+		return dialplan.AppendWhole(nil, []byte(digits), plus, s.home)
+	}
+	spelling, err := s.byLibrary(number)
+	if err == nil && dialplan.Loses([]byte(spelling), []byte(digits), plus, s.home) {
+		err = LostDigitsError{spelling}
+	}
+	return []byte(spelling), err
 }
 
 // longSender is a Chinese 106 SMS sender, which may have 20 digits where the library stops at 17.
@@ -120,27 +159,24 @@ func (s phoneSpeller) byLibrary(number string) (string, error) {
 	if parts := longSender.FindStringSubmatch(number); parts != nil && (parts[1] == "+86" || s.region == "CN") {
 		return "+86" + parts[2], nil
 	}
-	if s.region == "" && number[0] != '+' {
-		return "", ErrNoRegion
-	}
 	// The library strips one trunk prefix a call, so a made-up number such as 000123456 changes
 	// when it is read again. A spelling that was saved must find its key, so read until it stays.
 	for range dialplan.MaxDigits {
 		parsed, err := phonenumbers.Parse(number, s.region)
 		switch {
 		case errors.Is(err, phonenumbers.ErrInvalidCountryCode):
-			return "", errors.New("it starts with no known country code")
+			return "", dialplan.ErrCode
 		case errors.Is(err, phonenumbers.ErrNumTooLong):
-			return "", errors.New("it has too many digits for one phone number")
+			return "", dialplan.ErrLong
 		case err != nil:
-			return "", errors.New("it has too few digits for a phone number")
+			return "", dialplan.ErrShort
 		}
 		before := number
 		if number = phonenumbers.Format(parsed, phonenumbers.E164); number == before {
 			return number, nil
 		}
 	}
-	return "", errors.New("it can be read as several phone numbers")
+	return "", dialplan.ErrSeveral
 }
 
 // writtenPhone is a number with its punctuation gone. The library is never shown the original:
@@ -154,12 +190,14 @@ type writtenPhone struct {
 
 var extension = regexp.MustCompile(`(?i)^(.*[\d)])[\s,;]*(?:ext(?:ension)?[.=:]?|x|#|转|分机)\s*(\d{1,7})$`)
 
+// readPhone also reads a prefix, and then gives errPrefix.
 func readPhone(key string) (written writtenPhone, err error) {
 	if key, err = tidy(key); err != nil {
 		return written, err
 	}
 	key, _ = cutPrefixFold(strings.TrimPrefix(key, "'"), "tel:") // ' is a spreadsheet's mark for text
-	if key, err = withoutFloat(strings.TrimSpace(strings.Map(phoneRune, key))); err != nil {
+	key, isPrefix := strings.CutSuffix(strings.TrimSpace(strings.Map(phoneRune, key)), "*")
+	if key, err = withoutFloat(key); err != nil {
 		return written, err
 	}
 	if parts := extension.FindStringSubmatch(key); parts != nil {
@@ -188,7 +226,9 @@ func readPhone(key string) (written writtenPhone, err error) {
 			return written, written.doubt
 		}
 	}
-	written.text, written.number = key, string(number)
+	if written.text, written.number = key, string(number); isPrefix {
+		return written, errPrefix
+	}
 	return written, nil
 }
 

@@ -10,9 +10,14 @@ import (
 )
 
 var everyScheme = []string{"text", "id", "hex", "url", "url drop-tracking", "phone", "phone region=CN", "phone region=US", "phone region=AR",
+	"url/1", "url/1 drop-tracking", "phone/1 region=CN", "phone/1 region=AR", "phone region=BR", "phone region=MX", "phone region=KZ",
+	"phone region=CN prefixes", "phone region=BR prefixes", "phone region=US prefixes", "email drop-tags", "email subdomains drop-tags",
 	"ip", "domain", "domain subdomains", "email", "email subdomains"}
 
-func grammarOf(scheme string) grammar { return grammars[strings.Fields(scheme)[0]] }
+func grammarOf(scheme string) grammar {
+	name, _, _ := strings.Cut(strings.Fields(scheme)[0], "/")
+	return grammars[name]
+}
 
 // checkPromises checks what filters and blocklists assume of a rule, for one key.
 func checkPromises(rule Rule, key string) (readable bool, broken error) {
@@ -102,7 +107,7 @@ func FuzzFastPhone(f *testing.F) {
 	f.Add("AR", "0111523456789")
 	f.Add("BR", "+5501511912345678")
 	f.Fuzz(func(t *testing.T, region, number string) {
-		if speller, err := newPhoneSpeller(region); err == nil && allDigits(strings.TrimPrefix(number, "+")) {
+		if speller, err := newPhoneSpeller(1, region); err == nil && allDigits(strings.TrimPrefix(number, "+")) {
 			agree(t, []string{number}, speller.appendPlain, speller.byLibrary)
 		}
 	})

@@ -63,10 +63,14 @@ func Strings(spellings func(*spell.Spellings, string) error, key string) ([]stri
 	if err := spellings(&s, key); err != nil {
 		return nil, spell.Invalid(key, err)
 	}
+	return stringsOf(&s), nil
+}
+
+func stringsOf(s *spell.Spellings) []string {
 	list, text := make([]string, s.Len()), string(s.Text)
 	for i := range list {
 		size := len(s.At(i))
 		list[i], text = text[:size], text[size:]
 	}
-	return list, nil
+	return list
 }

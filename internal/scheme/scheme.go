@@ -31,11 +31,13 @@ var table = []row{
 	{"text", 1, nil, plain(appendText)},
 	{"id", 1, nil, plain(appendID)},
 	{"hex", 1, nil, plain(appendHex)},
-	{"url", 1, []string{"drop-tracking"}, newURLRule},
-	{"phone", 1, []string{"region="}, newPhoneRule},
+	{"url", 1, []string{"drop-tracking"}, urlRule(1)},
+	{"url", 2, []string{"drop-tracking"}, urlRule(2)},
+	{"phone", 1, []string{"region="}, phoneRule(1)},
+	{"phone", 2, []string{"region=", "prefixes"}, phoneRule(2)},
 	{"ip", 1, nil, newIPRule},
 	{"domain", 1, []string{"subdomains"}, newDomainRule},
-	{"email", 1, []string{"subdomains"}, newEmailRule},
+	{"email", 1, []string{"subdomains", "drop-tags"}, newEmailRule},
 }
 
 // An Option is one that some row takes, as a flag's help shows it.
@@ -44,8 +46,10 @@ type Option struct{ Name, Type, Usage string }
 // Options lists those that users give, in the order of help.
 var Options = []Option{
 	{"region", "string", "the `country` of numbers without a country code, such as CN"},
+	{"prefixes", "bool", "an entry that ends in * covers every number that starts so"},
 	{"subdomains", "bool", "a domain covers its subdomains"},
-	{"drop-tracking", "bool", "ignore parameters such as utm_source"},
+	{"drop-tracking", "bool", "ignore parameters such as utm_source, and session ids"},
+	{"drop-tags", "bool", "ignore a +tag, and dots where the provider does"},
 }
 
 func plain(spelling func([]byte, string) ([]byte, error)) func(options) (Rule, error) {
@@ -139,6 +143,10 @@ func (r row) parse(words []string) (options, error) {
 		switch valued := slices.Contains(r.options, name+"="); {
 		case Taking(name) == nil:
 			return nil, fmt.Errorf("unknown scheme option %q: %s takes %s", word, r.name, cmp.Or(strings.Join(r.options, " and "), "none"))
+		case !valued && !slices.Contains(r.options, name) && slices.Contains(Taking(name), r.name):
+			newest, _ := findRow(r.name)
+			return nil, errs.Advise(fmt.Errorf("%s/%d has no %s option, and a stored filter keeps its version", r.name, r.version, name),
+				"rebuild it with %s", errs.Option{Name: "scheme", Value: fmt.Sprintf("%s/%d", r.name, newest.version)})
 		case !valued && !slices.Contains(r.options, name):
 			return nil, fmt.Errorf("%s does not apply to the %s scheme, only to %s", name, r.name, strings.Join(Taking(name), " and "))
 		case valued && value == "":

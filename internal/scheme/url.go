@@ -15,10 +15,16 @@ const maxURL = 64 << 10
 
 var errRelative = errors.New("it is not a whole URL: it must start with a scheme, such as https://")
 
-type urlSpeller struct{ dropTracking bool }
+// urlSpeller keeps routes from version 2 on, and then counts session ids as tracking.
+type urlSpeller struct {
+	version      int
+	dropTracking bool
+}
 
-func newURLRule(o options) (Rule, error) {
-	return Rule{append: urlSpeller{o["drop-tracking"] != ""}.append}, nil
+func urlRule(version int) func(options) (Rule, error) {
+	return func(o options) (Rule, error) {
+		return Rule{append: urlSpeller{version, o["drop-tracking"] != ""}.append}, nil
+	}
 }
 
 func (s urlSpeller) append(dst []byte, key string) ([]byte, error) {
@@ -32,8 +38,12 @@ func (s urlSpeller) append(dst []byte, key string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if s.dropTracking {
-		out = out[:len(dst)+len(dropTracking(out[len(dst):]))]
+	out = s.withoutTracking(out, len(dst))
+	if s.version > 1 {
+		if out[len(out)-1] == ' ' { // "data:a ?utm_id=1" has lost its query
+			out = appendEscape(out[:len(out)-1], ' ')
+		}
+		out = s.withoutTracking(appendRoute(out, key), len(out))
 	}
 	if len(out)-len(dst) > maxURL { // escapes have lengthened it, and it would be refused as a key
 		return nil, errTooLong(maxURL)

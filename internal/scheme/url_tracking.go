@@ -14,17 +14,30 @@ func isTracking(name []byte) bool {
 	return bytes.HasPrefix(name, []byte("utm_"))
 }
 
+// withoutTracking applies the option to the URL or the route at text[start:].
+func (s urlSpeller) withoutTracking(text []byte, start int) []byte {
+	if !s.dropTracking {
+		return text
+	}
+	url := text[start:]
+	if s.version > 1 {
+		url = dropPathSession(url)
+	}
+	return text[:start+len(dropTracking(url, s.version > 1))]
+}
+
 // dropTracking removes tracking parameters from a spelled URL in place, and its ? with the last.
-func dropTracking(url []byte) []byte {
+func dropTracking(url []byte, sessions bool) []byte {
 	mark := bytes.IndexByte(url, '?')
 	if mark < 0 {
 		return url
 	}
+	coldFusion := sessions && (bytes.Contains(url[mark:], []byte("CFTOKEN=")) || bytes.Contains(url[mark:], []byte("cftoken=")))
 	kept, separator := url[:mark], byte('?')
 	for rest, more := url[mark+1:], true; more; {
 		var parameter []byte
 		parameter, rest, more = bytes.Cut(rest, []byte("&"))
-		if name, _, _ := bytes.Cut(parameter, []byte("=")); !isTracking(name) {
+		if name, _, _ := bytes.Cut(parameter, []byte("=")); !isTracking(name) && (!sessions || !isSession(name, coldFusion)) {
 			kept, separator = append(append(kept, separator), parameter...), '&'
 		}
 	}

@@ -44,6 +44,24 @@ func TestListsAreReadAtTheStartAndOnSchedule(t *testing.T) {
 	})
 }
 
+func TestADeclaredFilterKeepsItsVersionUntilANewerOneIsNamed(t *testing.T) {
+	withEachStore(t, func(t *testing.T, store func(*Options)) {
+		c := declare(t, "f: {scheme: url/1, rate: 1e-9, files: a.txt}").beside("a.txt", "https://app.example/\n")
+		s := start(t, store, c.use)
+		s.await("f", ready)
+
+		c.reload("f: {scheme: url, rate: 1e-9, files: a.txt}")
+		s.dial().play("BF.EXISTS f https://app.example/#/route => :1")
+		s.await("f", scanned)
+		s.expect("GET /v1/filters/f", "", 200, `"scheme":"url/1"`)
+		s.expect("POST /v1/filters/f/check-lines", "https://app.example/#/route\n", 200, "route")
+
+		c.reload("f: {scheme: url/2, rate: 1e-9, files: a.txt}")
+		s.await("f", scanned)
+		s.dial().play("BF.MEXISTS f https://app.example/ https://app.example/#/route => *2 :1 :0")
+	})
+}
+
 func TestAClientCannotChangeADeclaredFilter(t *testing.T) {
 	withEachStore(t, func(t *testing.T, store func(*Options)) {
 		s := start(t, store, autoCreate, declare(t, "f: {rate: 1e-9, files: a.txt}", "unread: {files: missing.txt}").beside("a.txt", "a\n").use)

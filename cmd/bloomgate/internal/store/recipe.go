@@ -135,7 +135,7 @@ func (r Recipe) Spec(old *stage.Spec) (stage.Spec, error) {
 	if err == nil {
 		return spec, nil
 	}
-	if old != nil {
+	if kept.Window != 0 || kept.Counting {
 		if _, alone := r.Spec(nil); alone == nil {
 			err = errs.Advise(err, "settings left out come from the filter being replaced: give %s or %s to drop one, or build under a new name",
 				errs.Option{Name: "window", Value: "0"}, errs.Option{Name: "counting", Value: "false"})
@@ -144,14 +144,20 @@ func (r Recipe) Spec(old *stage.Spec) (stage.Spec, error) {
 	return spec, Invalid(err)
 }
 
-// scheme joins the scheme and its options. Old options last as long as the scheme does.
+// scheme joins the scheme and its options. The old version and options last as long as the scheme does,
+// unless others are given.
 func (r Recipe) scheme(kept string) string {
 	words := wordsOf(kept)
 	if r.Scheme != nil {
 		given := wordsOf(*r.Scheme)
-		if name, _, _ := strings.Cut(words[0], "/"); len(given) > 1 || given[0] != name {
-			words = given
+		name, _, _ := strings.Cut(words[0], "/")
+		if given[0] == name {
+			given[0] = words[0]
 		}
+		if len(given) == 1 && strings.HasPrefix(given[0], name+"/") {
+			given = append(given, words[1:]...)
+		}
+		words = given
 	}
 	for _, o := range r.options {
 		words = slices.DeleteFunc(words, func(word string) bool { return word == o.name || strings.HasPrefix(word, o.name+"=") })

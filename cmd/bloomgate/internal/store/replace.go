@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
@@ -42,7 +43,8 @@ type Replacement struct {
 	KeepAll bool
 
 	// Origin, unless nil, makes this a declared filter's content, which takes no setting from the
-	// old filter. It is called once Keys has ended, and the filter is then [Sourced] with the result.
+	// old filter but its scheme's version. It is called once Keys has ended, and the filter is then
+	// [Sourced] with the result.
 	Origin func() string
 
 	// Gate, unless nil, is held for the switch by a store that orders its own changes.
@@ -97,8 +99,9 @@ func WholeFrom(r io.Reader) *Whole {
 func (r Replacement) Spec(old *stage.Spec) (stage.Spec, error) {
 	if r.Whole != nil {
 		return r.Whole.Spec(old)
-	} else if r.Origin != nil {
-		old = nil
+	} else if r.Origin != nil && old != nil {
+		version, _, _ := strings.Cut(old.Scheme, " ")
+		old = &stage.Spec{Config: stage.Config{Rate: r.Recipe.DefaultRate, Scheme: version}}
 	}
 	return r.Recipe.Spec(old)
 }

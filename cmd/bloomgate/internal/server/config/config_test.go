@@ -61,7 +61,7 @@ filters:
 		"users: id/1 keys at rate 1%, follow postgres://db0/shop, postgres://db1/shop (users.id)",
 		"ads: domain/1 keys at rate 1e-9, files hosts.txt, https://lists.example/ads.txt, every 1h",
 		"trackers: domain/1 keys at rate 1e-9, files trackers.txt, every 1h",
-		"404: phone/1 region=NO keys at rate 1%, sql mysql://db/crm, every 10m",
+		"404: phone/2 region=NO keys at rate 1%, sql mysql://db/crm, every 10m",
 	}
 	if got := fmt.Sprint(filters); err != nil || got != fmt.Sprint(want) {
 		t.Fatalf("got %s and %v\nwant %s", got, err, want)

@@ -15,6 +15,7 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/server/service"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/units"
+	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/wait"
 )
 
@@ -77,7 +78,11 @@ func (f *Filter) read(declaration entry, folder string) error {
 		err = source.errorf("it needs a query, such as SELECT id FROM users")
 	}
 
-	meaning := []string{source.name, f.Spec.Scheme, f.Table, f.Column, strings.TrimSpace(f.Query)}
+	scheme := f.Spec.Scheme
+	if spell.Version(*f.Replacement.Recipe.Scheme) == 0 { // so that a release with a newer version has the same digest
+		scheme = spell.AtVersion(scheme, 1)
+	}
+	meaning := []string{source.name, scheme, f.Table, f.Column, strings.TrimSpace(f.Query)}
 	format.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed { // so that a release with another flag has the same digest
 			meaning = append(meaning, flag.Name, flag.Value.String())

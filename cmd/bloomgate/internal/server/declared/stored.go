@@ -228,11 +228,19 @@ func (f *stored) Status(ctx context.Context) (store.Status, error) {
 	return store.Status{Settings: store.Settings{Spec: f.Filter.Spec}, Rebuilding: f.keeper.Status().Filling, Problem: f.failed(err)}, nil
 }
 
-func (f *stored) Spec() stage.Spec  { return f.Filter.Spec }
+// Spec is the declared one, with the version of its scheme that the store has.
+func (f *stored) Spec() stage.Spec {
+	spec := f.Filter.Spec
+	if h := f.handle.Load(); h != nil && f.owns(h) {
+		spec.Scheme = h.Spec().Scheme
+	}
+	return spec
+}
+
 func (f *stored) InfoIsCheap() bool { return false }
 
 func (f *stored) Speller() spell.Speller {
-	speller, _ := f.Spec().Speller() // the Spec has been checked
+	speller, _ := f.Spec().Speller() // if a newer release has rebuilt it, every call says so
 	return speller
 }
 

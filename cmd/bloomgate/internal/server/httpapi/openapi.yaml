@@ -206,6 +206,8 @@ paths:
         - $ref: "#/components/parameters/region"
         - $ref: "#/components/parameters/subdomains"
         - $ref: "#/components/parameters/drop_tracking"
+        - $ref: "#/components/parameters/drop_tags"
+        - $ref: "#/components/parameters/prefixes"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
@@ -263,6 +265,8 @@ paths:
         - $ref: "#/components/parameters/region"
         - $ref: "#/components/parameters/subdomains"
         - $ref: "#/components/parameters/drop_tracking"
+        - $ref: "#/components/parameters/drop_tags"
+        - $ref: "#/components/parameters/prefixes"
         - $ref: "#/components/parameters/column"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
@@ -289,6 +293,8 @@ paths:
         - $ref: "#/components/parameters/region"
         - $ref: "#/components/parameters/subdomains"
         - $ref: "#/components/parameters/drop_tracking"
+        - $ref: "#/components/parameters/drop_tags"
+        - $ref: "#/components/parameters/prefixes"
       responses:
         "200": {description: The prediction, content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -337,10 +343,12 @@ components:
     window: {name: window, in: query, schema: {type: string}, description: "Forget a key this long after its latest add, such as 7d."}
     counting: {name: counting, in: query, schema: {type: boolean}, description: "Let keys be removed."}
     seed: {name: seed, in: query, schema: {type: string}, description: "Keys the hash, with a number of up to 64 bits."}
-    scheme: {name: scheme, in: query, schema: {type: string}, description: "How keys are spelled, one of raw, text, id, hex, url, phone, ip, domain and email."}
+    scheme: {name: scheme, in: query, schema: {type: string}, description: "How keys are spelled, one of raw, text, id, hex, url, phone, ip, domain and email. A version, as in phone/2, changes that of a stored filter."}
     region: {name: region, in: query, schema: {type: string}, description: "For phone, the country of numbers without a country code, such as CN."}
     subdomains: {name: subdomains, in: query, schema: {type: boolean}, description: "For domain and email, a domain covers its subdomains."}
-    drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source."}
+    drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source, and session ids."}
+    drop_tags: {name: drop_tags, in: query, schema: {type: boolean}, description: "For email, ignore a +tag, and dots where the provider does."}
+    prefixes: {name: prefixes, in: query, schema: {type: boolean}, description: "For phone, an entry that ends in * covers every number that starts so."}
     column: {name: column, in: query, schema: {type: string}, description: "Read a table by this heading, JSON field or number from 1."}
     encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
     filename: {name: filename, in: query, schema: {type: string}, description: "The list's name, for errors. One that ends in .csv or .tsv helps to tell a table."}
@@ -428,7 +436,9 @@ components:
         scheme: {type: string, description: "How keys are spelled, one of raw, text, id, hex, url, phone, ip, domain and email."}
         region: {type: string, description: "For phone, the country of numbers without a country code, such as CN."}
         subdomains: {type: boolean, description: "For domain and email, a domain covers its subdomains."}
-        drop_tracking: {type: boolean, description: "For url, ignore parameters such as utm_source."}
+        drop_tracking: {type: boolean, description: "For url, ignore parameters such as utm_source, and session ids."}
+        drop_tags: {type: boolean, description: "For email, ignore a +tag, and dots where the provider does."}
+        prefixes: {type: boolean, description: "For phone, an entry that ends in * covers every number that starts so."}
     Info:
       type: object
       required: [capacity, rate, grow, window_seconds, scheme, counting, integer_keys, stages, bytes, hashes, fill, count, rate_now, overfull]
