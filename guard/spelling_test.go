@@ -26,10 +26,11 @@ func TestAWriteClearsTheSlotsOfEveryVersion(t *testing.T) {
 	for _, schemes := range [][2]string{{"phone/1", "phone/2"}, {"phone/2", "phone/1"}} {
 		client := redis.NewClient(&redis.Options{Addr: testenv.Redis(t).Addr})
 		t.Cleanup(func() { _ = client.Close() })
-		db, readers := newTable(), sharedPhones(t, client, "readers", schemes[0])
-		opts := options{Filled: true, MaxWait: time.Minute, Cache: rediscache.New[string](client, "phones", rediscache.Options{})}
-		reader, writer := ready(t, readers, db, opts), ready(t, sharedPhones(t, client, "writers", schemes[1]), db, opts)
+		db, readers, writers := newTable(), sharedPhones(t, client, "readers", schemes[0]), sharedPhones(t, client, "writers", schemes[1])
 		passFilter(t, readers, oldMobile)
+		passFilter(t, writers, oldMobile)
+		opts := options{Filled: true, MaxWait: time.Minute, Cache: rediscache.New[string](client, "phones", rediscache.Options{})}
+		reader, writer := ready(t, readers, db, opts), ready(t, writers, db, opts)
 		wantGet(t, reader, oldMobile, absent)
 		wantGet(t, reader, oldMobile, absent)
 		equal(t, "cache hits", reader.Stats().CacheHits, 1)
