@@ -3,15 +3,15 @@
 // not. What a file is, is found from its content.
 //
 // A file that would be misread is an error, since a key that is left out of a filter becomes a
-// wrong "no": a table with no [Options.Column], an HTML error page, or text in another encoding.
+// wrong "no": a table with no [Options.Columns], an HTML error page, or text in another encoding.
 // docs/key-files.md has the rules of each format.
 package keyfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/bloomgate/bloomgate"
@@ -23,9 +23,19 @@ import (
 
 // Options say how files are read. The zero value reads lists.
 type Options struct {
-	// Column makes the files tables. It is a heading, a JSON field such as "user.email", or a
-	// number from "1". "0" takes whole lines, for a list that would be mistaken for a table.
-	Column string
+	// Columns make the files tables, and each of their cells a key. A column is a heading, a JSON
+	// field such as "user.email", or a number from "1". "0" alone takes whole lines, for a list
+	// that would be mistaken for a table.
+	Columns []string
+	// Combine makes a row's cells one key together, for a filter whose scheme is a
+	// normalize.Combined one with as many parts.
+	Combine bool
+	// Range takes two Columns, by default the first two, for the first and the last address of a
+	// range. It needs a filter with the ip scheme.
+	Range bool
+	// Delimiter parts the cells, where that is not a comma, a semicolon or a tab. "tab" is one,
+	// and "space" is any run of blanks, as in awk.
+	Delimiter string
 	// Encoding names the text encoding of files that have no byte order mark, such as "gbk".
 	// The default is UTF-8.
 	Encoding string
@@ -74,9 +84,10 @@ func (o Options) read(ctx context.Context, inputs []keyreader.Input, add func(..
 		}
 	}
 	options := keyreader.Options{
-		Scheme: keyreader.SchemeOf(speller), Column: o.Column, Encoding: o.Encoding, SkipInvalid: o.SkipInvalid,
-		PassedSheet: func(name string) { skip(fmt.Errorf("%s: it has no column %q", name, o.Column)) },
+		Scheme: keyreader.SchemeOf(speller), Encoding: o.Encoding, SkipInvalid: o.SkipInvalid,
+		Columns: o.Columns, Combine: o.Combine, Range: o.Range, Delimiter: o.Delimiter,
 	}
+	options.PassedSheet = func(name string) { skip(fmt.Errorf("%s: it has no column %s", name, options.AnyColumn())) }
 	_, err = keyreader.Process(ctx, inputs, options, func(c *keyreader.Chunk, batch *spell.Batch) error {
 		if options.Scheme != "" { // add would refuse a bad key too, but could not skip it or name its line
 			c.Spell(speller, spell.ToStore, batch)
@@ -115,11 +126,18 @@ func (w worded) Error() string { return "keyfile: " + errs.Message(w.error, asFi
 func (w worded) Unwrap() error { return w.error }
 
 func asField(o errs.Option) string {
-	field := map[string]string{
-		"column": "Options.Column", "encoding": "Options.Encoding", "skip-invalid": "Options.SkipInvalid", "scheme": "Config.Scheme",
-	}[o.Name]
-	if o.Value == "" {
-		return cmp.Or(field, o.Name)
+	if o.Name == "scheme" {
+		return fmt.Sprintf("Config.Scheme = %q", o.Value)
 	}
-	return fmt.Sprintf("%s = %q", cmp.Or(field, o.Name), o.Value)
+	field := "Options."
+	for word := range strings.SplitSeq(o.Name, "-") {
+		field += strings.ToUpper(word[:1]) + word[1:]
+	}
+	switch {
+	case o.Name == "column":
+		return fmt.Sprintf("Options.Columns = {%q}", o.Value)
+	case o.Value == "":
+		return field
+	}
+	return fmt.Sprintf("%s = %q", field, o.Value)
 }

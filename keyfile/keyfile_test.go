@@ -47,7 +47,7 @@ func TestWorkbook(t *testing.T) {
 	path := saved(t, must(book.WriteToBuffer()).String())
 
 	var skipped []string
-	options := keyfile.Options{Column: "手机", SkipInvalid: true, OnSkip: func(err error) { skipped = append(skipped, err.Error()) }}
+	options := keyfile.Options{Columns: []string{"手机"}, SkipInvalid: true, OnSkip: func(err error) { skipped = append(skipped, err.Error()) }}
 	has, err := rebuilt(t, normalize.Phone("CN"), keyfile.Source(options, path))
 	if err != nil || !has("+8613800138000") || !has("+8613900139000") || has("+8613700137000") {
 		t.Errorf("the set lacks a number, or has another: %v", err)
@@ -64,6 +64,26 @@ func TestTheFiltersSchemeCounts(t *testing.T) {
 	}
 }
 
+func TestSeveralColumns(t *testing.T) {
+	path := saved(t, "first:last\n192.0.2.1:192.0.2.9\n")
+	options := keyfile.Options{Columns: []string{"first", "last"}, Delimiter: ":"}
+	if has, err := rebuilt(t, normalize.IP, keyfile.Source(options, path)); err != nil || !has("192.0.2.9") || has("192.0.2.5") {
+		t.Errorf("each cell is not a key: %v", err)
+	}
+	pairs := normalize.Combined(normalize.IP, "from", "to")
+	if _, err := rebuilt(t, pairs, keyfile.Source(options, path)); err == nil || !strings.Contains(err.Error(), "Options.Combine") {
+		t.Errorf("single cells for a combined filter give %v", err)
+	}
+	options.Combine = true
+	if has, err := rebuilt(t, pairs, keyfile.Source(options, path)); err != nil || !has(normalize.Join("192.0.2.1", "192.0.2.9")) {
+		t.Errorf("the cells are not one key: %v", err)
+	}
+	options.Combine, options.Range = false, true
+	if has, err := rebuilt(t, normalize.IP, keyfile.Source(options, path)); err != nil || !has("192.0.2.5") {
+		t.Errorf("the cells are not a range: %v", err)
+	}
+}
+
 func TestErrorsNameGoFields(t *testing.T) {
 	for _, test := range []struct {
 		name, scheme string
@@ -71,7 +91,7 @@ func TestErrorsNameGoFields(t *testing.T) {
 		message      string
 		is           error
 	}{
-		{"a table", "", []string{saved(t, "id,name\n1,Ann\n")}, `choose one with Options.Column = "NAME", or whole lines with Options.Column = "0"`, nil},
+		{"a table", "", []string{saved(t, "id,name\n1,Ann\n")}, `choose one with Options.Columns = {"NAME"}, or whole lines with Options.Columns = {"0"}`, nil},
 		{"GBK", normalize.Text, []string{saved(t, "\xd5\xc5\n")}, `Options.Encoding = "gbk"`, bloomgate.ErrInvalidKey},
 		{"a bad line", normalize.IP, []string{saved(t, "192.0.2.1\nten\n")}, "; Options.SkipInvalid passes over", bloomgate.ErrInvalidKey},
 		{"a hosts file for raw keys", "", []string{"testdata/hosts.txt"}, `Config.Scheme = "domain"`, nil},

@@ -34,6 +34,7 @@ It refuses an input that is empty or under half of the filter's size, as a cut d
 and on a server it also refuses to shed keys that writers have added. A database's scan has them.`,
 		Example: `  bloomgate build users.bloom ids.txt
   bloomgate build phones.bloom list.xlsx --column mobile --scheme phone --region CN --rate 0.1%
+  bloomgate build breached.bloom hashes.txt --delimiter : --column 1 --scheme hex
   bloomgate build seen.bloom /dev/null --capacity 10M --window 7d
   bloomgate build redis://localhost:6379/users --sql postgres://app@db/shop --query 'SELECT id FROM users'`,
 		Args: arguments(1, unlimited),
@@ -60,7 +61,7 @@ and on a server it also refuses to shed keys that writers have added. A database
 				r.MaxShrink = 1
 			}
 		}
-		r.Recipe = *settings
+		r.Recipe = flags.recipe(s, *settings)
 		// Replace asks for the keys once other writers' adds reach the new filter too.
 		r.Keys = func(ctx context.Context, speller spell.Speller, use feed.Step) error {
 			if r.Scan && !cmd.Flags().Changed("settle") {

@@ -32,6 +32,7 @@ With --output, the state changes only once the whole file is on disk. A job that
 can be run again: the file then has every new row, once.`,
 		Example: `  bloomgate dedup urls.txt.gz > unique.txt
   bloomgate dedup customers.csv --column email --scheme email
+  bloomgate dedup visits.csv --column user --column day
   bloomgate dedup orders.csv --column id --state seen.bloom --output new.csv
   tail -f access.log | bloomgate dedup --state seen.bloom --window 7d`,
 	}
@@ -40,7 +41,7 @@ can be run again: the file then has every new row, once.`,
 	flags := addInputFlags(cmd).withRows()
 	result := addResultFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) (err error) {
-		d := cli.Dedup{Recipe: *settings, Warn: s.Warn}
+		d := cli.Dedup{Recipe: flags.oneKeyARow().recipe(s, *settings), Warn: s.Warn}
 		d.Interrupted = func() bool { return errors.Is(context.Cause(ctx), statusOf(syscall.SIGINT)) }
 		if cmd.Flags().Changed("state") {
 			place, err := s.locate(ctx, *state)

@@ -36,6 +36,7 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	summaryFlags(cmd)
 	complete(cmd, "key")
 	complete(cmd, "column")
+	complete(cmd, "delimiter", "tab", "space")
 	complete(cmd, "encoding", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le", "utf-16be")
 	return f
 }
@@ -53,11 +54,23 @@ func (f *inputFlags) withRows() *inputFlags {
 	return f
 }
 
+// oneKeyARow combines several columns without being told.
+func (f *inputFlags) oneKeyARow() *inputFlags {
+	f.options.Combine = f.options.Combine || len(f.options.Columns) > 1 && !f.options.Range
+	return f
+}
+
+// recipe is settings, for keys that are selected as these flags say.
+func (f *inputFlags) recipe(s *session, settings store.Recipe) store.Recipe {
+	buildflags.Combination(s.cmd.Flags(), f.options, &settings)
+	return settings
+}
+
 // input checks the flags and FILE arguments, before any filter is touched.
 func (f *inputFlags) input(s *session, paths []string) (*feed.Input, error) {
 	stdin := s.cmd.InOrStdin()
 	in := &feed.Input{Options: f.options, Databases: f.databases, Progress: s.Progress}
-	in.Options.PassedSheet = func(name string) { s.Warn("%s has no column %q, and is not read", name, f.options.Column) }
+	in.Options.PassedSheet = func(name string) { s.Warn("%s has no column %s, and is not read", name, f.options.AnyColumn()) }
 	if len(f.databases.URLs) == 0 || len(paths)+len(f.keys) > 0 {
 		in.Files = keyreader.Args(paths, f.keys, stdin)
 	}
@@ -92,7 +105,7 @@ func (f *inputFlags) open(ctx context.Context, s *session, args []string) (in *f
 // saySkipped ends a summary with what was passed over, or printed although it has no key.
 func (s *session) saySkipped(in *feed.Input, printsKeyless bool) {
 	switch empty := units.Count(in.Totals.Empty).Of("empty cell"); {
-	case in.Totals.Empty == 0, in.Options.Column == "" && len(in.Databases.URLs) == 0:
+	case in.Totals.Empty == 0, in.Options.AnyColumn() == "" && len(in.Databases.URLs) == 0:
 	case printsKeyless:
 		s.Say("passed %s through", empty)
 	default:

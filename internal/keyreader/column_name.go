@@ -13,12 +13,12 @@ import (
 	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
-// chooseNamed finds the header that has the column, under whichever separator makes it widest.
-func (p *part) chooseNamed(samples []sample, final bool) (bool, error) {
+// chooseNamed finds the header that has a name, under whichever separator makes it widest.
+func (p *part) chooseNamed(samples []sample, name string, final bool) (bool, error) {
 	var best sample
 	var header sampleRow
 	for _, s := range samples {
-		r, found := p.findHeader(s)
+		r, found := p.findHeader(s, name)
 		if found && (header.cells == nil || len(r.cells) > len(header.cells)) {
 			best, header = s, r
 		}
@@ -27,22 +27,49 @@ func (p *part) chooseNamed(samples []sample, final bool) (bool, error) {
 	if header.cells == nil || !final && filled(header.cells) == 1 && best.rows[len(best.rows)-1].start == header.start {
 		return false, nil
 	}
-	columns := matching(header.cells, p.options.Column)
-	if len(columns) > 1 {
-		return true, errs.Advise(fmt.Errorf("columns %d and %d are both called %s", columns[0]+1, columns[1]+1, spell.Quote(p.options.Column)),
-			"choose one by its number, as in %s", errs.Option{Name: "column", Value: strconv.Itoa(columns[0] + 1)})
+	var columns []int
+	for _, column := range p.options.columns() {
+		i, err := findColumn(header.cells, column)
+		if err != nil {
+			return true, err
+		}
+		if slices.Contains(columns, i) {
+			return true, errs.About("column", fmt.Errorf("the column %s is given twice", spell.Quote(header.cells[i])))
+		}
+		columns = append(columns, i)
 	}
 	if len(header.cells) == 1 && !p.sheet && len(samples) > 1 {
 		best.separator = noSeparator
 	}
-	p.beginTable(best, header, columns[0])
+	p.beginTable(best, header, columns)
 	return true, nil
 }
 
+// findColumn gives a column's place in a header, from 0.
+func findColumn(headings []string, column string) (int, error) {
+	n, numbered := columnNumber(column)
+	if numbered && n <= len(headings) {
+		return n - 1, nil
+	}
+	switch found := matching(headings, column); {
+	case numbered, found == nil:
+		return 0, lacksColumn(column, headings)
+	case len(found) > 1:
+		return 0, errs.Advise(fmt.Errorf("columns %d and %d are both called %s", found[0]+1, found[1]+1, spell.Quote(column)),
+			"choose one by its number, as in %s", errs.Option{Name: "column", Value: strconv.Itoa(found[0] + 1)})
+	default:
+		return found[0], nil
+	}
+}
+
+func lacksColumn(column string, headings []string) error {
+	return errs.About("column", fmt.Errorf("it has %w %s; %w", errNoColumn, spell.Quote(column), withNames("its columns are", headings)))
+}
+
 // findHeader finds the row with a heading, but not a row of data that happens to hold the word.
-func (p *part) findHeader(s sample) (header sampleRow, found bool) {
+func (p *part) findHeader(s sample, name string) (header sampleRow, found bool) {
 	const mostTitles = 10
-	name, titles := p.options.Column, 0
+	titles := 0
 	isWideHeader := func(r sampleRow) bool { return filled(r.cells) > 1 && len(matching(r.cells, name)) > 0 }
 	for i, r := range s.rows {
 		if len(matching(r.cells, name)) == 0 {

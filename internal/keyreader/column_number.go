@@ -1,52 +1,75 @@
 package keyreader
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
-// chooseNumbered takes every row for data, but for the first ones that cannot be.
-func (p *part) chooseNumbered(samples []sample, lines string, n int, final bool) (bool, error) {
-	s := likeliest(samples, max(n, 2))
+// chooseNumbered takes every row for data, but for the first ones that cannot be. Columns are from 0.
+func (p *part) chooseNumbered(samples []sample, lines string, columns []int, final bool) (bool, error) {
+	width := slices.Max(columns) + 1
+	s, guessed := likeliest(samples, max(width, 2)), len(samples) > 1
 	data := s.uncommented()
-	if len(data.rows) == 0 && !final {
+	switch {
+	case len(data.rows) == 0 && !final, len(columns) > 1 && data.having(width) == 0:
 		return false, nil
-	}
-	if n == 1 && 2*data.having(2) < len(data.rows) && len(samples) > 1 {
+	case guessed && data.most(data.cutInsideQuotes):
+		return true, errs.Advise(fmt.Errorf("its rows hold %q only inside quotes, as a web log's do", s.separator),
+			"name what parts their cells, as in %s", delimiterOption("space"))
+	case width == 1 && guessed && 2*data.having(2) < len(data.rows):
 		if data.having(2) > 0 && p.options.takesAnyText() { // which would take either reading
-			return true, orWholeLines(fmt.Errorf("only some of its rows hold %q; make sep=%[1]c its first line if that parts cells", s.separator))
+			return true, askForDelimiter(fmt.Errorf("only some of its rows hold %q", s.separator), s.separator)
 		}
-		s = p.takeSample(dialect{noSeparator, s.padded}, lines, 0, final)
+		s = p.takeSample(dialect{separator: noSeparator, padded: s.padded}, lines, 0, final)
+		fallthrough
+	case width == 1 && p.options.Delimiter != "" && !p.sheet && data.having(2) == 0:
 		if err := p.refuseOtherSeparators(s); err != nil {
 			return true, err
 		}
 	}
-	header, first := p.findFirstRow(s, n)
+	header, first := p.findFirstRow(s, columns)
 	switch {
-	case first.cells == nil && (!final || s.having(n) == 0):
+	case first.cells == nil && (!final || s.having(width) == 0):
 		return false, nil
 	case header.cells != nil:
-		p.beginTable(s, header, n-1)
+		p.beginTable(s, header, columns)
 		return true, nil
 	case first.cells == nil, p.options.PrintsRows: // what seemed a title may be a row with no key
 		first = s.rows[0]
 	}
-	p.beginRows(s, first, n-1)
+	p.beginRows(s, first, columns)
 	p.skip(first.start, first.line)
 	p.guessHeader(s)
 	return true, nil
 }
 
-// findFirstRow finds the first row of data in column n, and the header above it. Either may be missing.
-func (p *part) findFirstRow(s sample, n int) (header, first sampleRow) {
+// cutInsideQuotes reports whether a row's separators are the punctuation of a text in quotes.
+func (s sample) cutInsideQuotes(r sampleRow) bool {
+	return len(r.cells) > 1 && strings.Count(r.cells[0], `"`)%2 == 1 && strings.Contains(r.cells[0], ` "`) && s.punctuated(r)
+}
+
+// findFirstRow finds the first row of data in some columns, and the header above it. Either may be missing.
+func (p *part) findFirstRow(s sample, columns []int) (header, first sampleRow) {
 	for _, r := range s.rows {
+		var cells []string // of those columns, and not empty
+		for _, i := range columns {
+			if i < len(r.cells) && trim(r.cells[i]) != "" {
+				cells = append(cells, r.cells[i])
+			}
+		}
+		headings := cells != nil && !slices.ContainsFunc(cells, func(cell string) bool { return !p.isHeading(cell) })
 		switch {
 		case r.malformed:
 			return header, r
-		case len(r.cells) < n, strings.Trim(r.text, "#\r\n") == "", trim(r.cells[n-1]) == "" && filled(r.cells) == 1: // a title, or no key
-		case r.outranks(header) && p.isHeading(r.cells[n-1]):
+		case len(r.cells) <= slices.Min(columns), strings.Trim(r.text, "#\r\n") == "", cells == nil && filled(r.cells) == 1: // a title, or no key
+		case headings && r.outranks(header) && (!s.blanks || mayBeHeader(r.cells)):
 			header = r
 		default:
 			return header, r
@@ -55,21 +78,21 @@ func (p *part) findFirstRow(s sample, n int) (header, first sampleRow) {
 	return header, first
 }
 
-// otherSeparators part the cells of checksum lists, database dumps and HASH:COUNT lists.
-const otherSeparators = "|:^~= \x01\x1e\x1f\u00a0\u3000，；：｜、"
+// separatorMarks part the cells of tables, checksum lists, database dumps and HASH:COUNT lists.
+const separatorMarks = ",;\t|:^~= \x01\x1e\x1f\u00a0\u3000，；：｜、"
 
 // refuseOtherSeparators keeps the first column of a table from being its whole lines, only
 // because its separator is not known.
 func (p *part) refuseOtherSeparators(s sample) error {
 	var separator rune
 	parted := s.uncommented().most(func(r sampleRow) bool {
-		line := strings.Trim(trim(r.text), otherSeparators)
+		line := strings.Trim(trim(r.text), separatorMarks)
 		start := 0
-		if before, _, isURL := strings.Cut(line, "://"); isURL && !strings.ContainsAny(before, otherSeparators) {
+		if before, _, isURL := strings.Cut(line, "://"); isURL && !strings.ContainsAny(before, separatorMarks) {
 			line, start = strings.NewReplacer(":", ".", "=", ".", "~", ".").Replace(line), len(before)
 		}
-		i := strings.IndexAny(line[start:], otherSeparators)
-		if i < 0 || r.quoted() || p.refuses(trim(r.text)) || start == 0 && p.refuses(line[:i]) {
+		i := strings.IndexAny(line[start:], separatorMarks)
+		if i < 0 || r.quoted() || start == 0 && p.refuses(line[:i]) {
 			return false // the scheme settles it, with the key or with an error
 		}
 		separator, _ = utf8.DecodeRuneInString(line[start+i:])
@@ -78,11 +101,26 @@ func (p *part) refuseOtherSeparators(s sample) error {
 	if !parted {
 		return nil
 	}
-	remedy := "cut out the column first"
-	if strings.ContainsRune(namedSeparators, separator) {
-		remedy = fmt.Sprintf("make %q its first line", "sep="+string(separator))
+	lacked := "comma, semicolon or tab"
+	if s.separator != noSeparator {
+		lacked = strconv.Quote(s.separator)
 	}
-	return orWholeLines(fmt.Errorf("its rows have no comma, semicolon or tab, but hold %q; if that parts cells, %s", separator, remedy))
+	return askForDelimiter(errors.New("its rows have no "+lacked+", but hold "+strconv.QuoteRune(separator)), string(separator))
+}
+
+// askForDelimiter writes a separator as it can be typed in a shell.
+func askForDelimiter(err error, separator string) error {
+	switch quoted := strconv.Quote(separator); {
+	case separator == " ":
+		separator = "space"
+	case separator == "\t":
+		separator = "tab"
+	case strings.Contains(quoted, `\`):
+		separator = "$'" + strings.Trim(quoted, `"`) + "'"
+	case strings.ContainsAny(separator, ";|^~"):
+		separator = "'" + separator + "'"
+	}
+	return errs.Advise(err, "if that parts cells, give %s, or read whole lines with %s", delimiterOption(separator), columnZero)
 }
 
 // outranks reports whether r can be the header in place of a row above it, which is then a title.

@@ -16,7 +16,7 @@ func (p *part) findTable(lines string, final bool) (s sample, found bool) {
 		lines = lines[:chunkSize] + "\n"
 	}
 	samples := p.takeSamples(lines, final)
-	samples = slices.Concat([]sample{likeliest(samples, 2)}, samples, []sample{p.takeSample(dialect{separator: '|'}, lines, 0, final)})
+	samples = slices.Concat([]sample{likeliest(samples, 2)}, samples, []sample{p.takeSample(dialect{separator: "|"}, lines, 0, final)})
 	for _, s := range samples {
 		s = s.uncommented()
 		if alike := s.usual(); 2*len(alike.rows) > len(s.rows) && p.isTable(alike) {
@@ -29,7 +29,7 @@ func (p *part) findTable(lines string, final bool) (s sample, found bool) {
 // usual keeps the rows of the commonest width. Keys seldom hold tabs, so with them any width will do.
 func (s sample) usual() sample {
 	width := func(r sampleRow) int {
-		if s.separator == '\t' {
+		if s.separator == "\t" {
 			return min(len(r.cells), 2)
 		}
 		return len(r.cells)
@@ -50,11 +50,11 @@ func (p *part) isTable(s sample) bool {
 	switch {
 	case len(first.cells) == 1: // its quotes would become part of the keys
 		return takesRows && (s.most(sampleRow.quoted) || named && slices.ContainsFunc(s.rows, sampleRow.quoted))
-	case s.separator == '|': // which also joins the parts of a key
+	case s.separator == "|": // which also joins the parts of a key
 		return named || s.startsWithHeader()
 	case named, p.refuses(trimLineEnd(first.text)):
 		return true
-	case s.separator == '\t':
+	case s.separator == "\t":
 		return takesRows || len(s.rows) >= 3
 	case !takesRows, s.most(holdsPairs):
 		return false
@@ -74,7 +74,7 @@ func (r sampleRow) quoted() bool {
 var punctuation = regexp.MustCompile(`[,;] |:\d\d,\d{3}[] ]`)
 
 func (s sample) punctuated(r sampleRow) bool {
-	return strings.IndexByte(punctuation.ReplaceAllString(r.text, ""), s.separator) < 0
+	return !strings.Contains(punctuation.ReplaceAllString(r.text, ""), s.separator)
 }
 
 var pair = regexp.MustCompile(`^ *[\w.-]+=[^=]`)

@@ -74,7 +74,7 @@ func (s *source) decode(start string, r io.Reader) (*text, error) {
 	if enc != nil {
 		r = enc.NewDecoder().Reader(r)
 	}
-	return &text{r: r, room: s.textRoom, ready: s.ready, loneCR: !s.options.rawList(), decoded: enc != nil}, err
+	return &text{r: r, room: s.textRoom, ready: s.ready, loneCR: !s.options.rawList(), decoded: enc != nil, delimiter: dialectOf(s.options.Delimiter).separator}, err
 }
 
 func (c *Chunk) marked() bool { return strings.Contains(view(c.data), utf8BOM) }

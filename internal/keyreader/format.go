@@ -2,7 +2,9 @@ package keyreader
 
 import (
 	"iter"
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
@@ -65,7 +67,26 @@ func (s sample) columnsError(kind string) error {
 	names := s.headings()
 	titles := slices.IndexFunc(s.rows, func(r sampleRow) bool { return slices.Equal(r.cells, names) })
 	s.rows = s.rows[max(titles, 0):]
-	return columnsError("it is "+kind+" with the columns", names, s.startsWithHeader())
+	return s.suggestRange(columnsError("it is "+kind+" with the columns", names, s.startsWithHeader()))
+}
+
+// suggestRange adds advice for a table that has two addresses side by side.
+func (s sample) suggestRange(err error) error {
+	isAddress := func(cell string) bool {
+		_, err := netip.ParseAddr(trim(cell))
+		return err == nil
+	}
+	for _, r := range s.rows[:min(len(s.rows), 2)] {
+		switch i := slices.IndexFunc(r.cells, isAddress); {
+		case i < 0, i == len(r.cells)-1, !isAddress(r.cells[i+1]):
+		case i == 0:
+			return errs.Advise(err, "for ranges from one address to the next, give %s", asRanges)
+		default:
+			return errs.Advise(err, "for ranges from one address to the next, give %s, %s and %s",
+				errs.Option{Name: "column", Value: strconv.Itoa(i + 1)}, errs.Option{Name: "column", Value: strconv.Itoa(i + 2)}, asRanges)
+		}
+	}
+	return err
 }
 
 func needsColumn(err error) error {

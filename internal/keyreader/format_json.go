@@ -24,8 +24,12 @@ var (
 // jsonLines is the format with a JSON object on each line.
 type jsonLines struct {
 	byLine
-	field string
-	exact string      // field as a path that has no special characters
+	fields []jsonField
+}
+
+type jsonField struct {
+	name  string
+	exact string      // name as a path that has no special characters
 	found atomic.Bool // some object has the field
 }
 
@@ -57,21 +61,28 @@ func (p *part) chooseJSON(first string) error {
 	if !p.options.table() {
 		return needsColumn(columnsError("it is JSON Lines with the fields", fields, true))
 	}
-	missing := withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, spell.Quote(p.options.Column)), fields)
-	j := &jsonLines{field: p.options.Column, exact: gjson.Escape(p.options.Column)}
+	columns := p.options.columns()
+	j, fields := &jsonLines{fields: make([]jsonField, len(columns))}, CloneKeys(fields)
+	for i, name := range columns {
+		j.fields[i] = jsonField{name: name, exact: gjson.Escape(name)}
+	}
 	p.format = j
 	p.finish = func() error { // only the end can tell, since any object may lack any field
-		if j.found.Load() {
-			return nil
+		for i, name := range columns {
+			if !j.fields[i].found.Load() {
+				return errs.About("column", withNames(fmt.Sprintf("%s: no line has the field %s; the first has", p.name, spell.Quote(name)), fields))
+			}
 		}
-		return errs.About("column", missing)
+		return nil
 	}
 	return nil
 }
 
 func (j *jsonLines) split(c *Chunk) {
-	garbled, typed, found := c.garbled(), c.part.options.typed(), false
-	add := func(value gjson.Result, r row) {
+	options, garbled := &c.part.options, c.garbled()
+	typed, whole := options.typed(), true
+	var values []string
+	take := func(value gjson.Result, r row) {
 		key := value.Raw // a number keeps every digit
 		if value.Type == gjson.String {
 			key = value.Str
@@ -79,10 +90,13 @@ func (j *jsonLines) split(c *Chunk) {
 		switch {
 		case value.Type == gjson.JSON:
 			c.refuse(key, r, errNested)
-		case value.Type == gjson.Null, key == "", typed && trim(key) == "": // no key
-		case !garbled || c.legible(key, r):
-			c.add(key, r)
+			key, whole = "", false
+		case value.Type == gjson.Null, typed && trim(key) == "":
+			key = ""
+		case garbled && !c.legible(key, r):
+			key, whole = "", false
 		}
+		values = append(values, key)
 	}
 	for line, r := range c.eachLine() {
 		if line = trim(line); line == "" {
@@ -96,35 +110,35 @@ func (j *jsonLines) split(c *Chunk) {
 			c.refuse(line, r, errNotObject)
 			continue
 		}
-		value := j.lookUp(line)
-		found = found || value.Exists()
-		taken := len(c.Keys) + len(c.faults)
-		if value.IsArray() {
-			for _, element := range value.Array() {
-				add(element, r)
+		values, whole = values[:0], true
+		for i := range j.fields {
+			field := &j.fields[i]
+			value := field.lookUp(line)
+			if value.Exists() && !field.found.Load() {
+				field.found.Store(true)
 			}
-		} else {
-			add(value, r)
+			if !value.IsArray() || options.Combine || options.Range {
+				take(value, r)
+				continue
+			}
+			for _, element := range value.Array() {
+				take(element, r)
+			}
 		}
-		if len(c.Keys)+len(c.faults) == taken {
-			c.addKeyless(r)
-		}
-	}
-	if found {
-		j.found.Store(true)
+		c.addValues(values, whole, r)
 	}
 }
 
 // lookUp tries the field as a name, as a name in another case, and as names joined by dots.
-func (j *jsonLines) lookUp(object string) gjson.Result {
-	if value := gjson.Get(object, j.exact); value.Exists() {
+func (f *jsonField) lookUp(object string) gjson.Result {
+	if value := gjson.Get(object, f.exact); value.Exists() {
 		return value
 	}
-	if value := member(object, j.field); value.Exists() || !strings.Contains(j.field, ".") {
+	if value := member(object, f.name); value.Exists() || !strings.Contains(f.name, ".") {
 		return value
 	}
 	value := gjson.Parse(object)
-	for name := range strings.SplitSeq(j.field, ".") {
+	for name := range strings.SplitSeq(f.name, ".") {
 		if value.Type != gjson.JSON {
 			return gjson.Result{}
 		}

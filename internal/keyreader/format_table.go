@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,7 +17,7 @@ import (
 var (
 	errLostDigits = errors.New("a spreadsheet has rounded it and its last digits are lost; export it again from the source, as text")
 	errNoValue    = errors.New("a spreadsheet's formula has failed here, or was never calculated; mend it in the spreadsheet, and save that")
-	errNoColumn   = errs.About("column", errors.New("no column"))
+	errNoColumn   = errors.New("no column")
 	errSwallowed  = errors.New("these lines may be rows with stray quotes, or one row with a quoted cell; export the table as CSV")
 
 	formulaErrors = []string{"#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", xlsx.Uncalculated}
@@ -28,63 +29,84 @@ var (
 // table is the format of CSV and TSV, and of a workbook's sheets.
 type table struct {
 	dialect
-	column int  // from 0
-	width  int  // of the header, or 0 if there is none
-	sheet  bool // rows are numbered, not lines, and no cell can be out of place
+	columns []int // from 0
+	width   int   // of the header, or 0 if rows may have any
+	sheet   bool  // rows are numbered, not lines, and no cell can be out of place
 }
 
-// chooseTable finds the separator, the header and the column. It returns false to see more lines.
+// chooseTable finds the separator, the header and the columns. It returns false to see more lines.
 func (p *part) chooseTable(lines string, final bool) (enough bool, err error) {
 	samples := p.takeSamples(lines, final)
 	final = final || len(samples[0].rows) == sampleRows
-	if n, numbered := p.options.columnNumber(); numbered {
-		enough, err = p.chooseNumbered(samples, lines, n, final)
+	var column string // that says most about where the table starts
+	if columns := p.options.columns(); slices.ContainsFunc(columns, isName) {
+		column = columns[slices.IndexFunc(columns, isName)]
+		enough, err = p.chooseNamed(samples, column, final)
 	} else {
-		enough, err = p.chooseNamed(samples, final)
+		indexes := make([]int, len(columns))
+		for i := range columns {
+			n, _ := columnNumber(columns[i])
+			indexes[i] = n - 1
+		}
+		column = strconv.Itoa(slices.Max(indexes) + 1)
+		enough, err = p.chooseNumbered(samples, lines, indexes, final)
 	}
 	if enough || !final {
 		return enough, err
 	}
-	s, column := likeliest(samples, 2), spell.Quote(p.options.Column)
-	if columns := s.headings(); columns != nil {
-		if r, found := p.findHeader(s); !found && filled(r.cells) > 1 {
+	s := likeliest(samples, 2)
+	if headings := s.headings(); headings != nil {
+		if r, found := p.findHeader(s, column); !found && filled(r.cells) > 1 && isName(column) {
 			return true, withNames(fmt.Sprintf("%s is in row %d, under a row as wide, so it may be data; "+
-				"put an empty row above it if it is a heading, or choose one of", column, r.line+1), columns)
+				"put an empty row above it if it is a heading, or choose one of", spell.Quote(column), r.line+1), headings)
 		}
-		return true, fmt.Errorf("it has %w %s; %w", errNoColumn, column, withNames("its columns are", columns))
+		if err = lacksColumn(column, headings); len(headings) == 1 && !p.sheet {
+			err = errs.Advise(err, "if it has more, name what parts them with %s", delimiterOption("TEXT"))
+		}
+		return true, err
 	}
 	if p.text.err == nil {
-		return true, fmt.Errorf("it has %w %s: its first rows are empty", errNoColumn, column)
+		return true, errs.About("column", fmt.Errorf("it has %w %s: its first rows are empty", errNoColumn, spell.Quote(column)))
 	}
 	p.skip(len(lines), 0) // an empty file lacks nothing
 	return true, nil
 }
 
 // beginTable starts under a header.
-func (p *part) beginTable(s sample, header sampleRow, column int) {
+func (p *part) beginTable(s sample, header sampleRow, columns []int) {
 	p.setHeader(s, header, false)
-	p.beginRows(s, header, column)
+	p.beginRows(s, header, columns)
 	p.skip(header.end, header.line+header.lines)
 }
 
-func (p *part) beginRows(s sample, first sampleRow, column int) {
+func (p *part) beginRows(s sample, first sampleRow, columns []int) {
 	// "id, name": the space is part of the separator, even for raw keys.
-	if n := len(first.cells); n > 1 && s.canBePadded() && strings.Count(first.text, string(rune(s.separator))+" ") >= n-1 {
+	if n := len(first.cells); n > 1 && s.canBePadded() && strings.Count(first.text, s.separator+" ") >= n-1 {
 		s.padded = true
 	}
-	p.format = table{s.dialect, column, len(p.header.names), s.sheet}
+	t := table{s.dialect, columns, len(p.header.names), s.sheet}
+	if s.blanks && !slices.ContainsFunc(p.options.columns(), isName) { // as in awk
+		t.width = 0
+	}
+	p.format = t
 }
 
 func (t table) split(c *Chunk) {
-	parser := rowParser{dialect: t.dialect}
-	data, options := c.unmarked(), c.part.options
-	garbled, typed := c.garbled(), options.typed()
-	for r := (row{}); data != ""; data = data[r.end-r.start:] {
-		text, cells, err := parser.next(data)
-		r = row{r.end, r.end + int32(len(text)), int32(c.lines)}
-		short := t.column >= len(cells) || t.partedOtherwise(cells)
+	parser, values := rowParser{dialect: t.dialect}, make([]string, len(t.columns))
+	data, options := c.unmarked(), &c.part.options
+	garbled, width := c.garbled(), slices.Max(t.columns)+1
+	for at := 0; at < len(data); {
+		if !garbled {
+			if at = t.addPlainRows(c, at); at == len(data) {
+				break
+			}
+		}
+		text, cells, err := parser.next(data[at:])
+		r := row{int32(at), int32(at + len(text)), int32(c.lines)}
+		parted := t.partedOtherwise(cells)
+		short := len(cells) < width || parted
 		switch {
-		case text[0] == '#' && isComment(text) && (short || !emptyCell(trim(cells[t.column])) && c.part.refuses(trim(cells[t.column]))):
+		case text[0] == '#' && isComment(text) && (short || t.blanks || t.refusesCell(c.part, cells)):
 		case err != nil:
 			c.refuse(trimLineEnd(text), r, err)
 		case t.swallows(text, cells):
@@ -94,24 +116,35 @@ func (t table) split(c *Chunk) {
 				return
 			}
 		case t.overflows(cells):
-			c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has %d cells and the header %d; put quotes around a cell that holds %q",
-				len(cells), t.width, t.separator))
+			c.refuse(trimLineEnd(text), r, t.errOverflow(len(cells)))
 		case len(cells) == 1 && t.separator != noSeparator && trim(text) == "": // a blank line is no row
 			c.empty++
-		case short && (t.sheet || options.PrintsRows || text[0] == '#' || filled(cells) == 0):
-			c.addKeyless(r)
-		case short:
+		case short && !t.sheet && !options.PrintsRows && text[0] != '#' && filled(cells) > 0:
 			c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has too few cells to tell its key; part all of them with %q, empty ones too", t.separator))
+		case parted, short && text[0] == '#' && !t.sheet:
+			c.addKeyless(r)
 		default:
-			c.addCell(cells[t.column], r, typed, garbled)
+			whole := true
+			for i, column := range t.columns {
+				if values[i] = ""; column < len(cells) {
+					value, ok := c.valueOf(cells[column], r, garbled)
+					values[i], whole = value, whole && ok
+				}
+			}
+			c.addValues(values, whole, r)
 		}
-		c.lines += t.linesIn(text)
+		at, c.lines = int(r.end), c.lines+t.linesIn(text)
 	}
+}
+
+// refusesCell reports whether one of the columns holds something that cannot be a key.
+func (t table) refusesCell(p *part, cells []string) bool {
+	return slices.ContainsFunc(t.columns, func(i int) bool { return !emptyCell(trim(cells[i])) && p.refuses(trim(cells[i])) })
 }
 
 // partedOtherwise reports whether a row seems to come from a table with another separator.
 func (t table) partedOtherwise(cells []string) bool {
-	return len(cells) == 1 && t.width > 1 && !t.sheet && !strings.Contains(cells[0], string(rune(t.separator))) && strings.ContainsAny(cells[0], ",;\t")
+	return len(cells) == 1 && t.width > 1 && !t.sheet && !strings.Contains(cells[0], t.separator) && strings.ContainsAny(cells[0], ",;\t")
 }
 
 func (t table) linesIn(text string) int {
@@ -124,7 +157,7 @@ func (t table) linesIn(text string) int {
 // swallows reports whether a quoted cell of a TSV spans lines that are each as wide as a row.
 func (t table) swallows(text string, cells []string) bool {
 	lines := t.linesIn(text)
-	return t.separator == '\t' && lines > 1 && len(cells) > 1 && strings.Count(text, "\t") == lines*(len(cells)-1)
+	return lines > 1 && t.mayLackQuoting() && len(cells) > 1 && strings.Count(text, t.separator) == lines*(len(cells)-1)
 }
 
 // overflows reports whether a row has too many cells, so that the key may not be where it seems.
@@ -132,24 +165,35 @@ func (t table) overflows(cells []string) bool {
 	return !t.sheet && t.width > 1 && len(cells) > t.width && filled(cells[t.width:]) > 0
 }
 
-func (c *Chunk) addCell(cell string, r row, typed, garbled bool) {
+func (t table) errOverflow(cells int) error {
+	if t.blanks {
+		return fmt.Errorf("the row has %d cells and the header %d; if no cell up to the key holds a space, give its column by number", cells, t.width)
+	}
+	return fmt.Errorf("the row has %d cells and the header %d; put quotes around a cell that holds %q", cells, t.width, t.separator)
+}
+
+// valueOf is what a cell holds, which is empty if it holds nothing or is refused.
+func (c *Chunk) valueOf(cell string, r row, garbled bool) (value string, ok bool) {
 	cell = unwrapCell(cell)
 	trimmed := trim(cell)
-	if typed {
+	if len(trimmed) < len(cell) && c.part.options.typed() {
 		cell = trimmed
 	}
 	switch {
 	case emptyCell(trimmed):
-		c.addKeyless(r)
+		return "", true
 	case trimmed[0] == '#' && slices.Contains(formulaErrors, trimmed):
 		c.refuse(cell, r, errNoValue)
 	case garbled && !c.legible(cell, r):
-	case strings.Contains(cell, "E+") && !c.part.readsNumbers() && rounded.MatchString(trimmed):
+	case endsInExponent(trimmed) && !c.part.readsNumbers() && rounded.MatchString(trimmed):
 		c.refuse(cell, r, errLostDigits)
 	default:
-		c.add(cell, r)
+		return cell, true
 	}
+	return "", false
 }
+
+func endsInExponent(cell string) bool { return len(cell) > 3 && cell[len(cell)-3] == '+' }
 
 // readsNumbers reports whether the scheme can tell for itself if a number has all its digits.
 func (p *part) readsNumbers() bool {

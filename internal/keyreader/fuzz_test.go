@@ -11,16 +11,19 @@ import (
 // Whatever the bytes, reading ends without a panic, and keys come in order from real lines.
 func FuzzAnyInput(f *testing.F) {
 	for _, test := range readable {
-		f.Add(test.content, test.options.Column, uint8(0))
-		f.Add(test.content, test.options.Column, uint8(len(test.name)))
+		f.Add(test.content, strings.Join(test.options.Columns, "\n"), "", uint8(0))
+		f.Add(test.content, strings.Join(test.options.Columns, "\n"), test.options.Delimiter, uint8(len(test.name)))
 	}
 	for _, test := range refused {
-		f.Add(test.content[:min(len(test.content), 200)], test.options.Column, uint8(len(test.name)))
+		f.Add(test.content[:min(len(test.content), 200)], strings.Join(test.options.Columns, "\n"), test.options.Delimiter, uint8(len(test.name)))
 	}
-	f.Add(workbook([][]any{{"a", "b"}, {1, "x"}}), "b", uint8(0))
+	f.Add(workbook([][]any{{"a", "b"}, {1, "x"}}), "b", "", uint8(0))
 	schemes := []string{"", "text", "id", "domain", "email", "ip", "url"}
-	f.Fuzz(func(t *testing.T, content, column string, pick uint8) {
-		o := options{Scheme: schemes[int(pick)%len(schemes)], Column: column, SkipInvalid: pick < 128, PrintsRows: pick%2 == 1, MaxBytes: 1 << 20}
+	f.Fuzz(func(t *testing.T, content, column, delimiter string, pick uint8) {
+		o := options{Scheme: schemes[int(pick)%len(schemes)], Columns: strings.Split(column, "\n"), SkipInvalid: pick < 128, PrintsRows: pick%2 == 1, MaxBytes: 1 << 20}
+		if o.Delimiter, o.Range = delimiter, o.Scheme == "ip" && len(o.Columns) == 2; len(o.Columns) == 3 && pick%3 == 0 {
+			o.Scheme, o.Combine = combined(o.Scheme, o.Columns...).Scheme, true
+		}
 		for _, r := range []result{read(o, piped(content)), read(o, trickled(content))} {
 			if int64(len(r.keys)) != r.totals.Keys || slices.Contains(r.keys, "") || len(r.lines) > 0 && slices.Min(r.lines) < 1 {
 				t.Errorf("keys %q on lines %v, with %+v", r.keys, r.lines, r.totals)
@@ -39,7 +42,7 @@ func FuzzRawLines(f *testing.F) {
 		f.Add(strings.Repeat(strings.Repeat("k", length)+"\n", 4200/(length+1)))
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		o, content := options{Column: "0"}, "first\n"+content
+		o, content := options{Columns: cols("0")}, "first\n"+content
 		var want []string
 		for line := range strings.SplitSeq(content, "\n") {
 			if line = strings.TrimSuffix(strings.TrimLeft(line, "\uFEFF"), "\r"); line != "" {
@@ -58,7 +61,7 @@ func FuzzCSVAgreesWithTheLibrary(f *testing.F) {
 	f.Add("1,x\n\"2\n\",\"y\"\"\"\n3,z\"\n")
 	f.Add("1,\"x\n2,y\n3,\"z\" \n")
 	f.Fuzz(func(t *testing.T, rows string) {
-		o, content := options{Column: "key", SkipInvalid: true}, "number,key\n"+rows
+		o, content := options{Columns: cols("key"), SkipInvalid: true}, "number,key\n"+rows
 		whole, slow := read(o, piped(content)), read(o, trickled(content))
 		if whole.err != nil || slow.err != nil {
 			return

@@ -20,7 +20,8 @@ type header struct {
 	file      string
 	text      string // with its line end
 	names     []string
-	separator byte
+	known     nameSet // of names
+	separator string
 	// guessed is set for a first row that may as well be data. It stays among the rows, unless
 	// the table before began with it too.
 	guessed bool
@@ -29,15 +30,16 @@ type header struct {
 }
 
 func (p *part) setHeader(s sample, r sampleRow, guessed bool) {
-	p.header = header{p.name, strings.Clone(r.text), nil, s.separator, guessed, len(r.cells) > 1 && (!guessed || s.startsWithHeader())}
+	p.header = header{p.name, strings.Clone(r.text), nil, nameSet{}, s.separator, guessed, len(r.cells) > 1 && (!guessed || s.startsWithHeader())}
 	for _, cell := range r.cells {
 		p.header.names = append(p.header.names, strings.Clone(trim(cell)))
 	}
+	p.header.known = setOf(p.header.names)
 }
 
 // guessHeader is for printed rows, where a later file's header must not come out as one of them.
 func (p *part) guessHeader(s sample) {
-	if p.options.PrintsRows && len(s.rows) > 0 && mayBeHeader(s.rows[0].cells) && strings.HasPrefix(view(p.text.pending), s.rows[0].text) {
+	if p.options.PrintsRows && !s.blanks && len(s.rows) > 0 && mayBeHeader(s.rows[0].cells) && strings.HasPrefix(view(p.text.pending), s.rows[0].text) {
 		p.setHeader(s, s.rows[0], true)
 	}
 }
@@ -72,7 +74,7 @@ func (p *part) follow(first header) error {
 		}
 		p.header.text, p.header.guessed = "", false
 		return nil
-	case !p.options.PrintsRows, (h.guessed || first.guessed) && !sameNames(h.names, first.names):
+	case !p.options.PrintsRows, (h.guessed || first.guessed) && !first.sameNames(h.names):
 		p.header.text = ""
 		return nil
 	}
@@ -84,10 +86,10 @@ func (p *part) follow(first header) error {
 // columns every row below it would be misread, so that ends the work.
 func (c *Chunk) repeatsHeader(cells []string, r row) bool {
 	h := &c.part.header
-	if !h.certain || !hasName(h.names, cells[0]) || !sameNames(cells, h.names) || h.guessed && c.first && r.start == 0 {
+	if !h.mayRepeat(cells[0]) || !h.sameNames(cells) || h.guessed && c.first && r.start == 0 {
 		return false
 	}
-	if !slices.EqualFunc(cells, h.names, sameName) {
+	if !slices.EqualFunc(cells, h.names, func(a, b string) bool { return folded(a) == folded(b) }) {
 		c.err, c.lines = h.orWholeLines(errOtherHeader), int(r.line)
 	}
 	return true
@@ -100,20 +102,36 @@ func (h header) orWholeLines(err error) error {
 	return err
 }
 
-// sameNames reports whether the narrower of two rows holds only names of the other, in any order.
-func sameNames(a, b []string) bool {
-	if len(a) > len(b) {
-		a, b = b, a
+// mayRepeat reports whether a row that starts with a cell can be the header again.
+func (h *header) mayRepeat(cell string) bool { return h.certain && h.known.has(cell) }
+
+// sameNames reports whether the narrower of the header and a row holds only names of the other, in any order.
+func (h *header) sameNames(cells []string) bool {
+	narrower, wider := cells, h.known
+	if len(cells) > len(h.names) {
+		narrower, wider = h.names, setOf(cells)
 	}
-	return !slices.ContainsFunc(a, func(name string) bool { return !hasName(b, name) }) && filled(a) > 1
+	return !slices.ContainsFunc(narrower, func(name string) bool { return !wider.has(name) }) && filled(narrower) > 1
 }
 
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return sameName(name, other) })
+// A nameSet is asked about every row of a table, which may have thousands of columns.
+type nameSet struct {
+	names   map[string]bool
+	lengths uint64 // a bit for each name's length, modulo 64, which spares most rows the map
 }
 
-// sameName runs on every row of a table, so it is stricter and faster than loosely.
-func sameName(a, b string) bool {
-	a, b = trim(a), trim(b)
-	return len(a) == len(b) && strings.EqualFold(a, b)
+func setOf(names []string) nameSet {
+	s := nameSet{names: make(map[string]bool, len(names))}
+	for _, name := range names {
+		s.names[folded(name)] = true
+		s.lengths |= 1 << (len(trim(name)) % 64)
+	}
+	return s
 }
+
+func (s nameSet) has(name string) bool {
+	return s.lengths>>(len(trim(name))%64)&1 == 1 && s.names[folded(name)]
+}
+
+// folded is stricter and faster than loosely.
+func folded(name string) string { return strings.ToLower(trim(name)) }

@@ -24,6 +24,8 @@ import (
 
 type options = keyreader.Options
 
+func cols(columns ...string) []string { return columns }
+
 // result is all that a command can learn from some inputs.
 type result struct {
 	keys    []string

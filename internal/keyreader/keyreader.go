@@ -9,14 +9,14 @@
 //	workbook, xlsx/  turn a sheet into CSV
 //	format           choose a format from the first lines; sample, column* and header do so for tables
 //	text, reader     cut the text into chunks of whole rows
-//	format_*, list_* find the keys in a chunk
+//	format_*, list_* find the keys in a chunk; selection makes those of several columns
 //	process, piece   run the caller's steps
 //	room             ask a server for the memory that all this takes
 package keyreader
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
@@ -35,9 +35,15 @@ type Options struct {
 	// Scheme is the filter's key scheme, such as "domain" or "phone/1 region=CN". Any but ""
 	// and "raw" turns on comments and the list formats. See [SchemeOf].
 	Scheme string
-	// Column makes the input a table. It is a heading, a JSON field or a number from 1.
-	// "0" is the whole line, for a list that would be mistaken for a table.
-	Column string
+	// Columns make the input a table, and each of their cells a key. A column is a heading, a JSON
+	// field or a number from 1. "0" alone is the whole line, for a list that would be mistaken for a table.
+	Columns []string
+	// Combine makes a row's cells one key together. It must go with a Scheme that has as many parts.
+	Combine bool
+	// Range takes two columns, by default the first two, for the first and last address of a range.
+	Range bool
+	// Delimiter parts the cells, where it would be found out. "tab" is one, and "space" any run of blanks.
+	Delimiter string
 	// Encoding names the text encoding of inputs that have no byte order mark.
 	Encoding string
 	// SkipInvalid passes over lines that cannot be read and sheets that lack the column,
@@ -76,15 +82,14 @@ var (
 	skipInvalid = errs.Option{Name: "skip-invalid"}
 )
 
+func delimiterOption(text string) errs.Option { return errs.Option{Name: "delimiter", Value: text} }
+
 func encodingOption(name string) errs.Option { return errs.Option{Name: "encoding", Value: name} }
 
 // Validate reports options that no input could be read with.
 func (o Options) Validate() error {
-	if n, numbered := o.columnNumber(); numbered && n < 0 {
-		return fmt.Errorf("there is no column %s: columns are numbered from 1", o.Column)
-	}
 	_, err := o.encoding()
-	return err
+	return cmp.Or(o.validateColumns(), err)
 }
 
 // schemeName is the scheme's name without its version and options, or "" for raw keys.
@@ -100,19 +105,6 @@ func (o Options) typed() bool { return o.schemeName() != "" }
 
 // takesAnyText reports whether the scheme would take a misread row for a key, with no error.
 func (o Options) takesAnyText() bool { return !o.typed() || o.schemeName() == "text" }
-
-func (o Options) columnNumber() (n int, numbered bool) {
-	n, err := strconv.Atoi(o.Column)
-	return n, err == nil
-}
-
-func (o Options) table() bool {
-	n, numbered := o.columnNumber()
-	return o.Column != "" && (!numbered || n != 0)
-}
-
-// wholeLines reports whether the user has said that each line is a key.
-func (o Options) wholeLines() bool { return o.Column != "" && !o.table() }
 
 // rawList reports whether a key is a line's bytes.
 func (o Options) rawList() bool { return !o.typed() && !o.table() }

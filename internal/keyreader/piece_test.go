@@ -27,13 +27,13 @@ func TestRangesComeInPiecesThatKeepTheirRows(t *testing.T) {
 		line := int64(2 + 5*i)
 		keys, lines, invalid = append(keys, wideRange(2*i), wideRange(2*i+1)), append(lines, line, line+2), append(invalid, line+3, line+4)
 	}
-	r := read(options{Scheme: "ip", Column: "range", SkipInvalid: true, PrintsRows: true}, piped(table))
+	r := read(options{Scheme: "ip", Columns: cols("range"), SkipInvalid: true, PrintsRows: true}, piped(table))
 	r.wantKeys(t, keys...)
 	if r.printed != printed || !slices.Equal(r.lines, lines) || !slices.Equal(r.invalid, invalid) || r.totals.Empty != 25 {
 		t.Errorf("keys on lines %v, invalid lines %v, %+v, and printed\n%s", r.lines, r.invalid, r.totals, r.printed)
 	}
 
-	r = read(options{Scheme: "ip", Column: "range"}, piped("range,note\n"+strings.Join(keys, ",\n")+",\n1,2,3\n::1,\n"))
+	r = read(options{Scheme: "ip", Columns: cols("range")}, piped("range,note\n"+strings.Join(keys, ",\n")+",\n1,2,3\n::1,\n"))
 	if r.wantError(t, "in:52: invalid key"); !slices.Equal(r.keys, keys) {
 		t.Errorf("%d keys came before the error", len(r.keys))
 	}

@@ -61,7 +61,7 @@ func TestKeylessRowsKeepTheirPlaces(t *testing.T) {
 			fmt.Fprintf(&want, "%d,%s\n", i, key)
 		}
 	}
-	_, err := keyreader.Process(t.Context(), []keyreader.Input{piped(content.String())}, options{Column: "key", PrintsRows: true}, nil,
+	_, err := keyreader.Process(t.Context(), []keyreader.Input{piped(content.String())}, options{Columns: cols("key"), PrintsRows: true}, nil,
 		func(c *keyreader.Chunk, _ *struct{}) error {
 			var keep []bool
 			for _, key := range c.Keys {
@@ -96,7 +96,7 @@ func TestQuotedRowsAcrossChunks(t *testing.T) {
 	for _, key := range keys {
 		fmt.Fprintf(&content, "\"one,\n\"\"two\"\"\nthree\",%s\n", key)
 	}
-	r := read(options{Column: "url"}, saved(t, "t.csv", content.String()))
+	r := read(options{Columns: cols("url")}, saved(t, "t.csv", content.String()))
 	if r.wantKeys(t, keys...); r.printed != content.String() || r.lines[len(keys)-1] != int64(3*len(keys)-1) {
 		t.Error("the rows or their numbers differ from the input")
 	}
@@ -111,7 +111,7 @@ func TestLongLines(t *testing.T) {
 			t.Errorf("%d keys and %v", len(r.keys), r.err)
 		}
 	}
-	for _, o := range []options{{}, {Scheme: "text"}, {Column: "a"}} {
+	for _, o := range []options{{}, {Scheme: "text"}, {Columns: cols("a")}} {
 		read(o, keyreader.Reader("in", endless('x'))).wantError(t, "16 MiB")
 	}
 }
@@ -162,10 +162,10 @@ func TestASlowPipeDeliversEachLineAndCanBeCancelled(t *testing.T) {
 		{"raw, printed", options{PrintsRows: true}, "1\n", "2\n"},
 		{"typed", options{Scheme: "id"}, "# ids\n1\r\n", "2\r\n"},
 		{"UTF-16", options{}, "\xff\xfe1\x00\n\x00", "2\x00\n\x00"},
-		{"named column", options{Column: "b"}, "a,b\nx,1\n", "\"y\n\",2\n"},
-		{"only column", options{Column: "b"}, "b\n1\n", "2\n"},
-		{"numbered column", options{Column: "2"}, "x\t1\n", "y\t2\n"},
-		{"JSON Lines", options{Column: "b"}, "{\"b\":1}\n", "{\"b\":2}\n"},
+		{"named column", options{Columns: cols("b")}, "a,b\nx,1\n", "\"y\n\",2\n"},
+		{"only column", options{Columns: cols("b")}, "b\n1\n", "2\n"},
+		{"numbered column", options{Columns: cols("2")}, "x\t1\n", "y\t2\n"},
+		{"JSON Lines", options{Columns: cols("b")}, "{\"b\":1}\n", "{\"b\":2}\n"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r, w, err := os.Pipe()
@@ -243,7 +243,7 @@ func TestEstimate(t *testing.T) {
 		content string
 	}{
 		"a list unlike its start": {options{}, joined(byLength)},
-		"a table":                 {options{Column: "url"}, "url\n" + joined(keys)},
+		"a table":                 {options{Columns: cols("url")}, "url\n" + joined(keys)},
 		"compressed":              {options{}, zstandard(joined(keys))},
 	} {
 		n, err := keyreader.Estimate(t.Context(), []keyreader.Input{saved(t, "keys", test.content)}, test.options)
@@ -272,9 +272,11 @@ func BenchmarkProcess(b *testing.B) {
 	}{
 		{"raw", options{}, "", "%s\n"},
 		{"typed", options{Scheme: "url"}, "", "%s\n"},
-		{"csv", options{Column: "url"}, "id,url,note\n", "1,%s,x\n"},
-		{"quoted", options{Column: "url"}, "id,url,note\n", "1,\"%s\",x\n"},
-		{"json", options{Column: "url"}, "", "{\"id\":1,\"url\":\"%s\"}\n"},
+		{"csv", options{Columns: cols("url")}, "id,url,note\n", "1,%s,x\n"},
+		{"quoted", options{Columns: cols("url")}, "id,url,note\n", "1,\"%s\",x\n"},
+		{"combined", combined("", "id", "url"), "id,url,note\n", "1,%s,x\n"},
+		{"blanks", options{Columns: cols("2"), Delimiter: "space"}, "", "1  %s x\n"},
+		{"json", options{Columns: cols("url")}, "", "{\"id\":1,\"url\":\"%s\"}\n"},
 	} {
 		b.Run(bench.name, func(b *testing.B) {
 			inputs := []keyreader.Input{saved(b, "keys", bench.header+rows(bench.form))}
@@ -284,5 +286,24 @@ func BenchmarkProcess(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(len(keys)), "ns/key")
 		})
+	}
+}
+
+// The time for a byte is the same at every width.
+func BenchmarkWideTable(b *testing.B) {
+	for _, width := range []int{1000, 16000} {
+		names := make([]string, width)
+		for i := range names {
+			names[i] = fmt.Sprintf("col%05d", i)
+		}
+		header := strings.Join(names, ",") + "\n"
+		for name, rows := range map[string]string{"joined": strings.Repeat(header, 20), "short rows": strings.Repeat("10000000,x\n", 20*width)} {
+			b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {
+				b.SetBytes(int64(len(header + rows)))
+				for b.Loop() {
+					must(keyreader.Process[struct{}](b.Context(), []keyreader.Input{piped(header + rows)}, options{Columns: cols(names[1])}, nil))
+				}
+			})
+		}
 	}
 }

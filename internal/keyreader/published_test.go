@@ -46,7 +46,7 @@ func sameHoweverSaved(t *testing.T, o options, content string, want []string) {
 func TestChineseListsHoweverSaved(t *testing.T) {
 	names := []string{"张伟", "王芳", "𠮷田", "免费领取，点击"}
 	sameHoweverSaved(t, options{Scheme: "text"}, "# 名单\n"+joined(names), names)
-	sameHoweverSaved(t, options{Column: "姓名"}, "黑名单\t\n序号\t姓名\n1\t"+strings.Join(names, "\n2\t")+"\n", names)
+	sameHoweverSaved(t, options{Columns: cols("姓名")}, "黑名单\t\n序号\t姓名\n1\t"+strings.Join(names, "\n2\t")+"\n", names)
 }
 
 func TestBlocklistsHoweverSaved(t *testing.T) {
@@ -75,8 +75,8 @@ func TestPublishedLists(t *testing.T) {
 		{"disposable_email_blocklist.conf", options{Scheme: "email"}, 8335, "0-mail.com"},
 		{"x4b-datacenter-ipv4.txt", options{Scheme: "ip"}, 42566, "1.12.0.0/14"},
 		{"reserved-usernames-list_raw.txt", options{Scheme: "text"}, 542, "_domainkey"},
-		{"govt_urls.csv", options{Scheme: "url", Column: "link"}, 277, "https://midas.18f.us/"},
-		{"govt_urls.csv", options{Scheme: "domain", Column: "Domain"}, 401, "18f.us"},
+		{"govt_urls.csv", options{Scheme: "url", Columns: cols("link")}, 277, "https://midas.18f.us/"},
+		{"govt_urls.csv", options{Scheme: "domain", Columns: cols("Domain")}, 401, "18f.us"},
 	} {
 		t.Run(list.file, func(t *testing.T) {
 			path := testenv.SharedFile(t, "data/"+list.file)
@@ -85,7 +85,7 @@ func TestPublishedLists(t *testing.T) {
 				t.Fatalf("got %d keys, want %d, %v", len(r.keys), list.keys, r.err)
 			}
 			sameHoweverSaved(t, list.options, string(must(os.ReadFile(path))), r.keys)
-			if list.options.Column != "" {
+			if list.options.Columns != nil {
 				read(options{Scheme: list.options.Scheme}, piped(string(must(os.ReadFile(path))))).
 					wantError(t, `"Domain", "Federal Agency"`, "--column")
 			}

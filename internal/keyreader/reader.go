@@ -21,9 +21,10 @@ type part struct {
 	finish  func() error // unless nil, has the last word once every row has been split
 }
 
-// refuses reports whether the scheme cannot read a key.
+// refuses reports whether the scheme cannot read a key, or a part of a combined one.
 func (p *part) refuses(key string) bool {
-	rule, err := scheme.Find(p.options.Scheme)
+	each, _ := spell.Parts(p.options.Scheme)
+	rule, err := scheme.Find(each)
 	return err == nil && p.options.typed() && rule.Stored(new(spell.Spellings), key) != nil
 }
 
@@ -92,6 +93,9 @@ func (r *reader) advance() (err error) {
 	case len(r.inputs) == 0:
 		r.ended = true
 	default:
+		if err := r.options.Fit(r.options.Scheme); err != nil {
+			return err
+		}
 		in := r.inputs[0]
 		r.inputs = r.inputs[1:]
 		// Process cancels and then looks at mayBlock, so one of the two sees the other.

@@ -25,7 +25,7 @@ func TestRejectsCanBeMendedAndReadAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := options{Scheme: "id", Encoding: tt.encoding, SkipInvalid: true}
-			o.Column = tt.column
+			o.Columns = cols(tt.column)
 			var (
 				inputs  []keyreader.Input
 				rejects keyreader.Rejects

@@ -1,6 +1,7 @@
 package keyreader
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -41,8 +42,12 @@ func (r inOrder) AtLeast(bytes uint64) error {
 }
 
 // separators bounds the cells, names or values that lines have besides the first of each.
-func separators(lines string) (n uint64) {
-	for _, separator := range []string{" ", "\t", ",", ";", "|"} {
+func (t *text) separators(lines string) (n uint64) {
+	usual := []string{" ", "\t", ",", ";", "|"}
+	if t.delimiter != "" && !slices.Contains(usual, t.delimiter) {
+		usual = append(usual, t.delimiter)
+	}
+	for _, separator := range usual {
 		n += uint64(strings.Count(lines, separator))
 	}
 	return n
@@ -54,10 +59,14 @@ func (c *Chunk) lease() error {
 		return nil
 	}
 	keys := uint64(strings.Count(view(c.data), "\n"))
-	if _, oneEach := c.part.format.(rawLines); !oneEach {
-		keys += separators(view(c.data))
+	if _, oneEach := c.part.format.(rawLines); !oneEach && c.part.text != nil {
+		keys += c.part.text.separators(view(c.data))
 	}
-	c.leased = max(c.leased, uint64(cap(c.data)+len(c.data))+keys*keyBytes)
+	found := uint64(len(c.data)) + keys*keyBytes
+	if j, ok := c.part.format.(*jsonLines); ok { // names that are matched loosely may all find one field
+		found *= uint64(len(j.fields))
+	}
+	c.leased = max(c.leased, uint64(cap(c.data))+found)
 	return c.room.AtLeast(c.leased)
 }
 

@@ -29,15 +29,17 @@ type sampleRow struct {
 // takeSamples reads lines with each separator that they may have. Where two fit equally well the
 // first wins: commas are the likeliest to be inside cells, and tabs the least.
 func (p *part) takeSamples(lines string, final bool) []sample {
-	separators, start := "\t;,", 0
-	if first, _, _ := strings.Cut(lines, "\n"); p.sheet {
-		separators = ","
-	} else if named := namedSeparator(first); named != "" {
-		separators, start = named, len(first)+1
+	dialects, start := []dialect{{separator: "\t"}, {separator: ";"}, {separator: ","}}, 0
+	if first, _, _ := strings.Cut(lines, "\n"); namedSeparator(first) != "" && !p.sheet {
+		dialects, start = []dialect{{separator: namedSeparator(first)}}, len(first)+1
+	}
+	if p.sheet {
+		dialects = []dialect{{separator: ","}}
+	} else if p.options.Delimiter != "" {
+		dialects = []dialect{dialectOf(p.options.Delimiter)}
 	}
 	var samples []sample
-	for _, separator := range []byte(separators) {
-		d := dialect{separator: separator}
+	for _, d := range dialects {
 		d.padded = p.options.typed() && d.canBePadded()
 		samples = append(samples, p.takeSample(d, lines, start, final))
 	}
@@ -68,7 +70,7 @@ func (p *part) takeSample(d dialect, lines string, start int, final bool) sample
 			cells = []string{trimLineEnd(text)}
 		}
 		r := sampleRow{text, slices.Clone(cells), start, start + len(text), line, table{sheet: p.sheet}.linesIn(text), err != nil}
-		if filled(cells) > 0 {
+		if filled(cells) > 0 && (!d.blanks || !isComment(text)) { // a comment's words would pass for cells
 			s.rows = append(s.rows, r)
 		}
 		start, line = r.end, line+r.lines

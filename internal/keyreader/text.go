@@ -20,14 +20,15 @@ var errLongLine = fmt.Errorf("the line is %w: the limit is %d MiB", ErrTooLarge,
 
 // text cuts a stream into runs of whole rows.
 type text struct {
-	r       io.Reader
-	room    spell.Room // for pending, and for a chunk until it is filled
-	ready   bool       // reads never wait, so chunks can be filled
-	loneCR  bool       // a CR with no LF after it ends a line
-	decoded bool       // from another encoding, so U+FFFD stands for bytes that were not valid in it
-	unended bool       // the last line had no line end
-	pending []byte     // read and not yet handed out
-	err     error      // of the last read
+	r         io.Reader
+	room      spell.Room // for pending, and for a chunk until it is filled
+	ready     bool       // reads never wait, so chunks can be filled
+	loneCR    bool       // a CR with no LF after it ends a line
+	decoded   bool       // from another encoding, so U+FFFD stands for bytes that were not valid in it
+	unended   bool       // the last line had no line end
+	delimiter string     // the one that was given, if any
+	pending   []byte     // read and not yet handed out
+	err       error      // of the last read
 }
 
 // more appends the result of one read to buf. At the end it completes the last line.
@@ -125,7 +126,7 @@ func (t *text) survey(look func(lines string, final bool) (enough bool, err erro
 			return fmt.Errorf("line 1: %w", errLongLine)
 		}
 		if len(lines) > 2*chunkSize { // look takes a long line apart
-			if err := t.room.AtLeast(3*uint64(len(lines)) + separators(lines)*cellBytes); err != nil {
+			if err := t.room.AtLeast(3*uint64(len(lines)) + t.separators(lines)*cellBytes); err != nil {
 				return err
 			}
 		}
@@ -144,9 +145,10 @@ func trimLineEnd(line string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 }
 
+func visible(c byte) bool { return ' ' < c && c < utf8.RuneSelf }
+
 // trim takes off spaces, and the byte order mark that joining two files leaves inside.
 func trim(s string) string {
-	visible := func(c byte) bool { return ' ' < c && c < utf8.RuneSelf }
 	if s == "" || visible(s[0]) && visible(s[len(s)-1]) {
 		return s
 	}

@@ -21,6 +21,6 @@ func TestALargeWorkbookNeedsNoTemporaryFolder(t *testing.T) {
 	must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 8 << 20, Max: limit.Max}))
 	defer func() { must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }()
-	read(options{Column: "key"}, piped(book)).wantKeys(t, want...)
-	read(options{Column: "key", MaxHeld: 1 << 20}, piped(book)).wantError(t, "too large")
+	read(options{Columns: cols("key")}, piped(book)).wantKeys(t, want...)
+	read(options{Columns: cols("key"), MaxHeld: 1 << 20}, piped(book)).wantError(t, "too large")
 }

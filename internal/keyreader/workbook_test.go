@@ -59,7 +59,7 @@ func TestWorkbook(t *testing.T) {
 	)
 	for _, in := range []keyreader.Input{saved(t, "book", book), piped(book)} {
 		var passed []string
-		r := read(options{Column: "phone", SkipInvalid: true, PassedSheet: func(name string) { passed = append(passed, name) }}, in)
+		r := read(options{Columns: cols("phone"), SkipInvalid: true, PassedSheet: func(name string) { passed = append(passed, name) }}, in)
 		r.wantKeys(t, "13800138000", "013900139000", "110101199003071234")
 		const printed = "Name,Phone,Note\n\"Lee,\nAnn\",13800138000,\nDi,013900139000,x\n110101199003071234\n"
 		if r.printed != printed || !slices.Equal(r.lines, []int64{4, 7, 2}) || r.totals.Empty != 2 {
@@ -70,12 +70,12 @@ func TestWorkbook(t *testing.T) {
 		}
 	}
 	read(options{}, piped(book)).wantError(t, `"Name", "Phone", "Note"; choose one with --column`)
-	read(options{Column: "mail"}, piped(book)).wantError(t, `no column "mail"; its columns are "Name", "Phone", "Note"`)
-	read(options{Column: "n", Scheme: "id"}, piped(workbook([][]any{{"n"}, {}, {1}, {"x"}}))).wantError(t, "in[Sheet1]:4: invalid key")
+	read(options{Columns: cols("mail")}, piped(book)).wantError(t, `no column "mail"; its columns are "Name", "Phone", "Note"`)
+	read(options{Columns: cols("n"), Scheme: "id"}, piped(workbook([][]any{{"n"}, {}, {1}, {"x"}}))).wantError(t, "in[Sheet1]:4: invalid key")
 }
 
 func TestASheetThatLacksTheColumnIsRefused(t *testing.T) {
-	r := read(options{Column: "user"}, piped(workbook([][]any{{"user"}, {"ada"}}, [][]any{{"login"}, {"grace"}})))
+	r := read(options{Columns: cols("user")}, piped(workbook([][]any{{"user"}, {"ada"}}, [][]any{{"login"}, {"grace"}})))
 	if r.wantError(t, `sheet "Sheet2": it has no column "user"; its columns are "login"`, "--skip-invalid"); len(r.keys) > 0 {
 		t.Errorf("%q came before the error", r.keys)
 	}
@@ -119,11 +119,11 @@ func TestWorkbookCells(t *testing.T) {
 			must(0, file.SetCellStyle("Sheet1", "A2", "A2", must(file.NewStyle(&style))))
 			book := edited(must(file.WriteToBuffer()).String(), "><v>777</v>", " "+test.cell)
 			if test.fault == "" {
-				read(options{Column: "n"}, piped(book)).wantKeys(t, test.key)
+				read(options{Columns: cols("n")}, piped(book)).wantKeys(t, test.key)
 				return
 			}
-			read(options{Column: "n"}, piped(book)).wantError(t, test.fault)
-			if r := read(options{Column: "n", Scheme: "id"}, piped(book)); r.err == nil {
+			read(options{Columns: cols("n")}, piped(book)).wantError(t, test.fault)
+			if r := read(options{Columns: cols("n"), Scheme: "id"}, piped(book)); r.err == nil {
 				t.Errorf("the id scheme took %q", r.keys)
 			}
 		})
@@ -131,7 +131,7 @@ func TestWorkbookCells(t *testing.T) {
 }
 
 func TestBadWorkbooks(t *testing.T) {
-	book, o := workbook([][]any{{"n"}, {777}, {888}}), options{Column: "n", SkipInvalid: true}
+	book, o := workbook([][]any{{"n"}, {777}, {888}}), options{Columns: cols("n"), SkipInvalid: true}
 	read(o, piped(book[:len(book)/2])).wantError(t, "cut short or damaged")
 	read(o, piped(edited(book, "777</v>", "777</x>"))).wantError(t, "cut short or damaged")
 
@@ -142,7 +142,7 @@ func TestBadWorkbooks(t *testing.T) {
 	read(o, piped(archive.String())).wantError(t, "zip archive")
 
 	large := edited(book, "777", strings.Repeat("7", 4<<20))
-	for _, o := range []options{{Column: "n", MaxBytes: 1 << 20}, {Column: "n", MaxHeld: 1 << 20}} {
+	for _, o := range []options{{Columns: cols("n"), MaxBytes: 1 << 20}, {Columns: cols("n"), MaxHeld: 1 << 20}} {
 		if r := read(o, piped(large)); !errors.Is(r.err, keyreader.ErrTooLarge) {
 			t.Errorf("a cell past the limit of %+v gave %.200v", o, r.err)
 		}

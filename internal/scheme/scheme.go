@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // row is one version of a scheme.
@@ -80,6 +81,9 @@ var found sync.Map // scheme → Rule
 func Find(scheme string) (Rule, error) {
 	if rule, ok := found.Load(scheme); ok {
 		return rule.(Rule), nil
+	}
+	if each, names := spell.Parts(strings.ToLower(scheme)); names != nil {
+		return combine(each, names)
 	}
 	words := strings.Fields(strings.ToLower(scheme))
 	if len(words) == 0 {

@@ -60,6 +60,9 @@ func checkCollation(ctx context.Context, ignores difference, exact string) error
 // tellsApart passes over keys that the scheme cannot read: those get an error, not a "no".
 func tellsApart(speller spell.Speller, vary func(string) string) bool {
 	for _, key := range samples {
+		if speller.Rule != nil {
+			key = spell.InEveryPart(speller.Rule.Name(), key)
+		}
 		one, err := speller.Canonical(key)
 		other, otherErr := speller.Canonical(vary(key))
 		if err == nil && otherErr == nil && one != other {

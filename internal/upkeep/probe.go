@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/bloomgate/bloomgate"
+	"github.com/bloomgate/bloomgate/internal/spell"
 )
 
 // samples has a key for every scheme to read.
@@ -18,8 +19,12 @@ func ProbeSet(ctx context.Context, set bloomgate.Set) (generation string, err er
 	}); ok {
 		return prober.Probe(ctx)
 	}
+	var scheme string
+	if known, ok := set.(bloomgate.Describer); ok {
+		scheme = known.Traits().Scheme
+	}
 	for _, key := range samples {
-		if _, err = set.Has(ctx, key); !errors.Is(err, bloomgate.ErrInvalidKey) {
+		if _, err = set.Has(ctx, spell.InEveryPart(scheme, key)); !errors.Is(err, bloomgate.ErrInvalidKey) {
 			return "", err
 		}
 	}

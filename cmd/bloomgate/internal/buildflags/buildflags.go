@@ -1,9 +1,9 @@
 // Package buildflags defines the flags that say how to make a filter from keys. The commands take
-// them from their arguments and the server from its configuration, so a flag added here works in both.
+// them from their arguments, and the server from its configuration and from an upload's query, so a
+// flag added here works in all.
 package buildflags
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -38,25 +38,21 @@ func (f settingFlag) String() string        { return f.shown }
 
 // Format adds the flags that say where in a file its keys are.
 func Format(flags *pflag.FlagSet, o *keyreader.Options) {
-	flags.Var(&columnFlag{name: &o.Column}, "column", "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number")
+	flags.StringArrayVar(&o.Columns, "column", nil, "read a table (CSV, TSV, JSON Lines, .xlsx) by a column's `name` or number; repeat it for more")
+	flags.BoolVar(&o.Combine, "combine", false, "make one key of a row's columns, where each cell would be one")
+	flags.BoolVar(&o.Range, "range", false, "two columns, by default the first two, are a range's first and last IP address")
+	flags.StringVar(&o.Delimiter, "delimiter", "", "the `text` between cells; tab, or space for runs of blanks as in awk")
 	flags.StringVar(&o.Encoding, "encoding", "", "the files' text encoding by `name`, such as gbk, if not UTF-8 or marked")
 }
 
-// columnFlag refuses a second column, where a plain flag would forget the first.
-type columnFlag struct {
-	name  *string
-	given bool
-}
-
-func (c *columnFlag) String() string { return *c.name }
-func (c *columnFlag) Type() string   { return "string" }
-
-func (c *columnFlag) Set(name string) error {
-	if c.given {
-		return fmt.Errorf("only one column can be read, and %q came first; run the command once for each", *c.name)
+// Combination makes a recipe's keys those that the flags of Format select. Without --combine
+// they stay as the filter that it replaces has them.
+func Combination(flags *pflag.FlagSet, o keyreader.Options, recipe *store.Recipe) {
+	if o.Combine {
+		recipe.Combine(o.Columns)
+	} else if flags.Changed("combine") {
+		recipe.Combine(nil)
 	}
-	*c.name, c.given = name, true
-	return nil
 }
 
 // Skipping adds the flags that say what to do with a key that cannot be read, in a file or a database.

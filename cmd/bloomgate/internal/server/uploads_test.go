@@ -48,3 +48,20 @@ func TestAListsCountAndRejects(t *testing.T) {
 	s.expect("POST /v1/filters/f/check-lines?count=true&absent=true&column=id&rejects=true", list+"d,3\n", 200, `"rows":1`, rejects)
 	s.expect("POST /v1/filters/f/check-lines?rejects=true", "1\n", 400, "count=true")
 }
+
+func TestUploadsChooseColumnsAsTheCommandDoes(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	const table, columns = "id|tag\n1|ab\n", "?delimiter=%7C&column=id&column=tag"
+	s.expect("PUT /v1/filters/f/keys"+columns+"&combine=true&rate=1e-9", table, 200, `"scheme":"raw/1 combine=id,tag"`)
+	s.expect("POST /v1/filters/f/check-lines"+columns+"&combine=true&absent=true", table+"1a|b\n", 200, "id|tag\n1a|b\n")
+	s.expect("POST /v1/filters/f/add-lines"+columns, table, 400, "combine=true")
+	s.expect("POST /v1/filters/f/add-lines"+columns+"&delimiter=tab", table, 400, "given twice")
+	s.expect("POST /v1/filters/f/check", `{"keys": ["1,ab", "1a,b"]}`, 200, "[true,false]")
+	s.expect("POST /v1/filters/f/check", `{"key": 1}`, 400, "row of CSV")
+	if found, refused := s.dial().do("BF.EXISTS", "f", "1,ab"), s.dial().do("BF.EXISTS", "f", "1ab"); !strings.HasPrefix(found, ":1") || refused[0] != '-' {
+		t.Errorf("a Redis client gets %q and %q", found, refused)
+	}
+	s.expect("PUT /v1/filters/nets/keys?scheme=ip&range=true", "192.0.2.1,192.0.2.9\n", 200)
+	s.expect("POST /v1/filters/nets/check", `{"key": "192.0.2.5"}`, 200, "true")
+}

@@ -92,6 +92,18 @@ func (r *Recipe) Set(s Setting, text string) error {
 	return s.set(r, text)
 }
 
+// Combine makes keys of these columns together or, given none, of one part.
+func (r *Recipe) Combine(columns []string) {
+	option := schemeOption{name: "combine"}
+	if len(columns) > 0 {
+		option.word = scheme.CombineOption(columns)
+	}
+	if r.given == nil {
+		r.given = url.Values{}
+	}
+	r.options, r.given["combine"], r.given["column"] = append(r.options, option), []string{strconv.FormatBool(len(columns) > 0)}, columns
+}
+
 func give[T any](setting **T) *T {
 	*setting = new(T)
 	return *setting

@@ -81,6 +81,12 @@ filters:
 	}
 }
 
+func TestColumnsAreAList(t *testing.T) {
+	if f := one(t, "files: a, combine: true, column: [id, Day], scheme: text"); f.Spec.Scheme != "text/1 combine=id,day" || len(f.Reading.Columns) != 2 {
+		t.Errorf("got %s from %q", f, f.Reading.Columns)
+	}
+}
+
 func TestTheManualsExamplesAreRead(t *testing.T) {
 	t.Setenv("DB_PASSWORD", "hunter2")
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "server-sources.md"))
@@ -122,6 +128,8 @@ func TestAMistakeIsRefusedWithItsLine(t *testing.T) {
 		"an unknown scheme":      {files + "    region: CN\n    scheme: phon\n", ":5: scheme: "},
 		"another scheme's key":   {files + "    region: CN\n    scheme: url\n", ":4: region: "},
 		"an unknown encoding":    {files + "    encoding: klingon\n", ":4: encoding: "},
+		"one column combined":    {files + "    combine: true\n    column: a\n", ":4: combine: a combined key has two"},
+		"ranges of no addresses": {files + "    range: true\n", ":2: f: only a filter of IP addresses"},
 		"a window":               {files + "    window: 1d\n", ":4: window: a declared filter cannot have a window"},
 		"counters":               {files + "    counting: true\n", ":4: counting: a declared filter cannot count"},
 		"no files":               {f + "    files: []\n", ":3: files: the list is empty"},
@@ -177,6 +185,7 @@ func TestOnlyWhatDecidesTheKeysChangesTheSource(t *testing.T) {
 		"one more list":     {"files: a", "files: [a, b]", false},
 		"a URL's parameter": {`files: "https://x/a?list=1"`, `files: "https://x/a?list=2"`, false},
 		"the column":        {"files: a, column: x", "files: a, column: y", false},
+		"the delimiter":     {"files: a, column: 1", "files: a, delimiter: tab, column: 1", false},
 		"the encoding":      {"files: a", "files: a, encoding: gbk", false},
 		"a scheme's option": {"files: a, scheme: domain", "files: a, scheme: domain, subdomains: true", false},
 		"the query":         {query, query + "b", false},

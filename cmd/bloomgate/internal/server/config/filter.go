@@ -69,7 +69,11 @@ func (f *Filter) read(declaration entry, folder string) error {
 		}
 		given = append(append(given, setting.name), values...)
 	}
-	if err := f.check(); err != nil {
+	buildflags.Combination(format, f.Reading, &f.Replacement.Recipe)
+	if err = f.check(); err == nil && f.Kind == Files {
+		err = f.Reading.Fit(f.Spec.Scheme)
+	}
+	if err != nil {
 		return declaration.errorf("%w", err)
 	}
 	if f.Kind == Follow {
@@ -95,12 +99,12 @@ func (f *Filter) read(declaration entry, folder string) error {
 	return err
 }
 
-// split finds a declaration's source. Of its other keys the scheme comes first, as its options need it.
+// split finds a declaration's source. Of its other keys the scheme and the columns come first, as the rest need them.
 func split(declaration entry) (source entry, settings []entry, _ error) {
 	keys, err := declaration.entries()
 	for _, key := range keys {
 		switch kind := Kind(key.name); {
-		case key.name == "scheme":
+		case key.name == "scheme", key.name == "column":
 			settings = slices.Insert(settings, 0, key)
 		case kind != Follow && kind != SQL && kind != Files:
 			settings = append(settings, key)

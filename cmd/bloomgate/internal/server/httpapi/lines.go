@@ -12,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/pflag"
+
+	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/buildflags"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/feed"
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/block"
@@ -51,12 +54,18 @@ type list struct {
 	rejects *rejects  // nil unless the reply is to have them
 }
 
-// openList reads the settings of a list, which are the last of the query's.
-func (c *call) openList(query *settings) (*list, error) {
+// openList reads the settings of a list, which are the last of the query's. It completes the
+// recipe of the filter that the list is for, unless that is nil.
+func (c *call) openList(query *settings, recipe *store.Recipe) (*list, error) {
 	l := &list{Input: feed.Input{Options: keyreader.Options{
-		Column: query.text("column"), Encoding: query.text("encoding"), SkipInvalid: query.on("skip_invalid"),
 		MaxBytes: c.MaxUpload, MaxHeld: maxHeld, Room: c.room.Rooms(c.ctx), PassedSheet: func(string) { c.skippedSheets.Add(1) },
 	}}}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	buildflags.Format(flags, &l.Options)
+	buildflags.Skipping(flags, &l.Options)
+	if query.flags(flags); recipe != nil {
+		buildflags.Combination(flags, l.Options, recipe)
+	}
 	name := cmp.Or(query.text("filename"), "body") // one such as a.csv helps to tell a table from a list
 	if err := query.done(); err != nil {
 		return nil, err
@@ -140,7 +149,7 @@ func (c *call) sayWhatWasSkipped(l *list) {
 
 // start opens a list for an operation, and finds how the filter spells keys now.
 func (c *call) start(query *settings, run operation) (l *list, speller spell.Speller, err error) {
-	if l, err = c.openRejecting(query); err != nil {
+	if l, err = c.openRejecting(query, nil); err != nil {
 		return nil, speller, err
 	}
 	status, err := c.Store.Status(c.ctx, c.name)
@@ -245,7 +254,7 @@ func (c *call) build() (any, error) {
 	query := c.query()
 	r := query.replacement()
 	r.Recipe = query.recipe()
-	l, err := c.openRejecting(query)
+	l, err := c.openRejecting(query, &r.Recipe)
 	if err != nil {
 		return nil, err
 	}

@@ -120,6 +120,9 @@ paths:
         After an error, the keys before it stay added.
       parameters:
         - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/combine"
+        - $ref: "#/components/parameters/range"
+        - $ref: "#/components/parameters/delimiter"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
@@ -139,6 +142,9 @@ paths:
         - $ref: "#/components/parameters/absent"
         - $ref: "#/components/parameters/count"
         - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/combine"
+        - $ref: "#/components/parameters/range"
+        - $ref: "#/components/parameters/delimiter"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
@@ -165,6 +171,9 @@ paths:
       parameters:
         - $ref: "#/components/parameters/skip_absent"
         - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/combine"
+        - $ref: "#/components/parameters/range"
+        - $ref: "#/components/parameters/delimiter"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
@@ -209,6 +218,9 @@ paths:
         - $ref: "#/components/parameters/drop_tags"
         - $ref: "#/components/parameters/prefixes"
         - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/combine"
+        - $ref: "#/components/parameters/range"
+        - $ref: "#/components/parameters/delimiter"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
@@ -268,6 +280,9 @@ paths:
         - $ref: "#/components/parameters/drop_tags"
         - $ref: "#/components/parameters/prefixes"
         - $ref: "#/components/parameters/column"
+        - $ref: "#/components/parameters/combine"
+        - $ref: "#/components/parameters/range"
+        - $ref: "#/components/parameters/delimiter"
         - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/filename"
         - $ref: "#/components/parameters/skip_invalid"
@@ -349,7 +364,10 @@ components:
     drop_tracking: {name: drop_tracking, in: query, schema: {type: boolean}, description: "For url, ignore parameters such as utm_source, and session ids."}
     drop_tags: {name: drop_tags, in: query, schema: {type: boolean}, description: "For email, ignore a +tag, and dots where the provider does."}
     prefixes: {name: prefixes, in: query, schema: {type: boolean}, description: "For phone, an entry that ends in * covers every number that starts so."}
-    column: {name: column, in: query, schema: {type: string}, description: "Read a table by this heading, JSON field or number from 1."}
+    column: {name: column, in: query, schema: {type: array, items: {type: string}}, description: "Read a table by this heading, JSON field or number from 1. Repeated, each of the cells is a key."}
+    combine: {name: combine, in: query, schema: {type: boolean}, description: "Make one key of a row's columns. Such a key is written as a row of CSV."}
+    range: {name: range, in: query, schema: {type: boolean}, description: "Two columns, by default the first two, are a range's first and last IP address."}
+    delimiter: {name: delimiter, in: query, schema: {type: string}, description: "The text between cells; tab, or space for runs of blanks."}
     encoding: {name: encoding, in: query, schema: {type: string}, description: "The text encoding, such as gbk, if it is not UTF-8 or marked."}
     filename: {name: filename, in: query, schema: {type: string}, description: "The list's name, for errors. One that ends in .csv or .tsv helps to tell a table."}
     skip_invalid: {name: skip_invalid, in: query, schema: {type: boolean}, description: "Count keys that cannot be read and go on."}

@@ -30,7 +30,7 @@ func (c *call) preview() (any, error) {
 	query := c.query()
 	c.name = query.text("filter")
 	recipe := query.recipe()
-	l, err := c.openList(query)
+	l, err := c.openList(query, &recipe)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,7 @@
 package httpapi
 
+import "github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
+
 // rejects is a feed.Rejects that holds the lines for the reply.
 type rejects struct {
 	c     *call
@@ -7,9 +9,9 @@ type rejects struct {
 }
 
 // openRejecting is openList for a route that can give back the invalid lines.
-func (c *call) openRejecting(query *settings) (*list, error) {
+func (c *call) openRejecting(query *settings, recipe *store.Recipe) (*list, error) {
 	wanted := query.on("rejects")
-	l, err := c.openList(query)
+	l, err := c.openList(query, recipe)
 	if err != nil || !wanted {
 		return l, err
 	} else if l.framed != nil {

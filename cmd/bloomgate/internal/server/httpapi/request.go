@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
 
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/quota"
@@ -147,32 +148,26 @@ func (c *call) keys() (keys []string, single bool, err error) {
 // settings are a request's named values, from its query or its body. Each is taken once, and
 // done refuses the rest: a misspelt one must not go unnoticed.
 type settings struct {
-	values map[string]string
+	values url.Values
 	err    error
 }
 
 func (c *call) query() *settings {
 	values, err := url.ParseQuery(c.r.URL.RawQuery)
-	s := &settings{map[string]string{}, err}
-	for name, given := range values {
-		if s.values[name] = given[0]; len(given) > 1 {
-			s.err = fmt.Errorf("%q is given twice", shorten(name))
-		}
-	}
-	return s
+	return &settings{values, err}
 }
 
 func settingsOf(fields map[string]gjson.Result) *settings {
-	s := &settings{values: map[string]string{}}
+	s := &settings{values: url.Values{}}
 	for name, value := range fields {
 		switch value.Type {
 		case gjson.Null:
 		case gjson.JSON:
 			s.err = fmt.Errorf("%q is not a string, a number or a boolean", shorten(name))
 		case gjson.String:
-			s.values[name] = value.Str
+			s.values.Set(name, value.Str)
 		default:
-			s.values[name] = value.Raw
+			s.values.Set(name, value.Raw)
 		}
 	}
 	return s
@@ -180,14 +175,33 @@ func settingsOf(fields map[string]gjson.Result) *settings {
 
 // take gives set a setting, unless it was left out.
 func (s *settings) take(name string, set func(string) error) {
-	given, ok := s.values[name]
-	if delete(s.values, name); len(given) > 1<<10 {
-		s.err = errs.About(name, fmt.Errorf("%s is too long", name))
-	} else if ok {
-		if err := set(given); err != nil {
+	if given := s.values[name]; len(given) > 1 {
+		s.values[name], s.err = given[:1], fmt.Errorf("%q is given twice", name)
+	}
+	s.takeEach(name, set)
+}
+
+// takeEach gives set every value of a setting that may be repeated.
+func (s *settings) takeEach(name string, set func(string) error) {
+	for _, given := range s.values[name] {
+		if len(given) > 1<<10 {
+			s.err = errs.About(name, fmt.Errorf("%s is too long", name))
+		} else if err := set(given); err != nil {
 			s.err = errs.About(name, fmt.Errorf("%s: %w", name, err))
 		}
 	}
+	delete(s.values, name)
+}
+
+// flags takes the settings that are flags of the command line.
+func (s *settings) flags(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		take := s.take
+		if _, repeats := flag.Value.(pflag.SliceValue); repeats {
+			take = s.takeEach
+		}
+		take(parameter(flag.Name), func(given string) error { flag.Changed = true; return flag.Value.Set(given) })
+	})
 }
 
 func (s *settings) text(name string) (value string) {
