@@ -20,6 +20,12 @@ type buildScheme struct {
 	key  func(i int) string
 }
 
+// hashCount is a line of a list of breached passwords: a SHA-1, how often it was seen, and CRLF.
+func hashCount(i int) string {
+	x := uint64(i) * 0x9e3779b97f4a7c15
+	return fmt.Sprintf("%016X%016X%08X:%d\r", x, x*x, buildScatter(i), 1+i%7*(i%1009))
+}
+
 // buildSchemes make distinct keys that are already in their scheme's spelling, in no order.
 var buildSchemes = []buildScheme{
 	{"raw", sampleURL},
@@ -51,7 +57,8 @@ func buildSuite(r *run) error {
 	for _, scheme := range buildSchemes {
 		contenders = append(contenders, r.buildTurn("bloomgate build --scheme "+scheme.name, bloomgate, scheme.name))
 	}
-	all, err := r.measure(contenders...)
+	hashes := r.buildFrom("bloomgate build --scheme hex, from HASH:count", bloomgate, buildScheme{"hex", hashCount}, "--delimiter", ":", "--column", "1")
+	all, err := r.measure(append(contenders, hashes)...)
 	if err != nil {
 		return err
 	}
@@ -60,21 +67,26 @@ func buildSuite(r *run) error {
 	for i, scheme := range buildSchemes {
 		goals = append(goals, atLeast(scheme.name+", "+buildSpeed, all.median(contenders[i].name, buildSpeed), 2))
 	}
-	r.goals(goals...)
+	raw := all.median(contenders[0].name, buildSpeed)
+	r.goals(append(goals, atLeast("HASH:count, as a share of raw keys' speed", all.median(hashes.name, buildSpeed)/raw, 0.5))...)
 	return nil
 }
 
 func (r *run) buildTurn(name, bloomgate, scheme string) contender {
-	n, input, filter := r.size(buildKeys), filepath.Join(r.dir, scheme+".txt"), filepath.Join(r.dir, scheme+".bloom")
+	return r.buildFrom(name, bloomgate, buildSchemes[slices.IndexFunc(buildSchemes, func(s buildScheme) bool { return s.name == scheme })])
+}
+
+func (r *run) buildFrom(name, bloomgate string, scheme buildScheme, flags ...string) contender {
+	n, input, filter := r.size(buildKeys), filepath.Join(r.dir, scheme.name+".txt"), filepath.Join(r.dir, scheme.name+".bloom")
 	prepare := func() error {
 		if _, err := os.Stat(input); err == nil {
 			return nil
 		}
-		return writeLines(input, n, buildSchemes[slices.IndexFunc(buildSchemes, func(s buildScheme) bool { return s.name == scheme })].key)
+		return writeLines(input, n, scheme.key)
 	}
 	round := func() (figures, error) {
 		start := time.Now()
-		if err := execute(r.command(bloomgate, "build", "--scheme", scheme, filter, input)); err != nil {
+		if err := execute(r.command(bloomgate, append([]string{"build", "--scheme", scheme.name, filter, input}, flags...)...)); err != nil {
 			return nil, err
 		}
 		seconds := time.Since(start).Seconds()

@@ -91,50 +91,64 @@ func (p *part) beginRows(s sample, first sampleRow, columns []int) {
 	p.format = t
 }
 
+// A tableSplitter finds the keys in one chunk of a table.
+type tableSplitter struct {
+	table
+	chunk   *Chunk
+	parser  rowParser
+	values  []string // of the last row's columns
+	garbled bool
+}
+
 func (t table) split(c *Chunk) {
-	parser, values := rowParser{dialect: t.dialect}, make([]string, len(t.columns))
-	data, options := c.unmarked(), &c.part.options
-	garbled, width := c.garbled(), slices.Max(t.columns)+1
-	for at := 0; at < len(data); {
-		if !garbled {
-			if at = t.addPlainRows(c, at); at == len(data) {
-				break
-			}
-		}
-		text, cells, err := parser.next(data[at:])
-		r := row{int32(at), int32(at + len(text)), int32(c.lines)}
-		parted := t.partedOtherwise(cells)
-		short := len(cells) < width || parted
-		switch {
-		case text[0] == '#' && isComment(text) && (short || t.blanks || t.refusesCell(c.part, cells)):
-		case err != nil:
-			c.refuse(trimLineEnd(text), r, err)
-		case t.swallows(text, cells):
-			c.refuse(trimLineEnd(text), r, errSwallowed)
-		case c.repeatsHeader(cells, r):
-			if c.err != nil {
-				return
-			}
-		case t.overflows(cells):
-			c.refuse(trimLineEnd(text), r, t.errOverflow(len(cells)))
-		case len(cells) == 1 && t.separator != noSeparator && trim(text) == "": // a blank line is no row
-			c.empty++
-		case short && !t.sheet && !options.PrintsRows && text[0] != '#' && filled(cells) > 0:
-			c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has too few cells to tell its key; part all of them with %q, empty ones too", t.separator))
-		case parted, short && text[0] == '#' && !t.sheet:
-			c.addKeyless(r)
-		default:
-			whole := true
-			for i, column := range t.columns {
-				if values[i] = ""; column < len(cells) {
-					value, ok := c.valueOf(cells[column], r, garbled)
-					values[i], whole = value, whole && ok
-				}
-			}
-			c.addValues(values, whole, r)
-		}
-		at, c.lines = int(r.end), c.lines+t.linesIn(text)
+	data := c.unmarked()
+	s := tableSplitter{t, c, rowParser{dialect: t.dialect}, make([]string, len(t.columns)), c.garbled()}
+	if s.mayBePlain(data) {
+		s.addLines(data)
+		return
 	}
+	for at, ok := 0, true; ok && at < len(data); {
+		at, ok = s.addRow(at)
+	}
+}
+
+// addRow takes the row at an offset. It returns the offset of the next one, and whether to go on.
+func (s *tableSplitter) addRow(at int) (next int, ok bool) {
+	t, c := &s.table, s.chunk
+	text, cells, err := s.parser.next(view(c.data[at:]))
+	r := row{int32(at), int32(at + len(text)), int32(c.lines)}
+	parted := t.partedOtherwise(cells)
+	short := len(cells) <= slices.Max(t.columns) || parted
+	switch {
+	case text[0] == '#' && isComment(text) && (short || t.blanks || t.refusesCell(c.part, cells)):
+	case err != nil:
+		c.refuse(trimLineEnd(text), r, err)
+	case t.swallows(text, cells):
+		c.refuse(trimLineEnd(text), r, errSwallowed)
+	case c.repeatsHeader(cells, r):
+		if c.err != nil {
+			return at, false
+		}
+	case t.overflows(cells):
+		c.refuse(trimLineEnd(text), r, t.errOverflow(len(cells)))
+	case len(cells) == 1 && t.separator != noSeparator && trim(text) == "": // a blank line is no row
+		c.empty++
+	case short && !t.sheet && !c.part.options.PrintsRows && text[0] != '#' && filled(cells) > 0:
+		c.refuse(trimLineEnd(text), r, fmt.Errorf("the row has too few cells to tell its key; part all of them with %q, empty ones too", t.separator))
+	case parted, short && text[0] == '#' && !t.sheet:
+		c.addKeyless(r)
+	default:
+		whole := true
+		for i, column := range t.columns {
+			if s.values[i] = ""; column < len(cells) {
+				value, ok := c.valueOf(cells[column], r, s.garbled)
+				s.values[i], whole = value, whole && ok
+			}
+		}
+		c.addValues(s.values, whole, r)
+	}
+	c.lines += t.linesIn(text)
+	return int(r.end), true
 }
 
 // refusesCell reports whether one of the columns holds something that cannot be a key.

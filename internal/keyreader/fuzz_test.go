@@ -82,3 +82,20 @@ func FuzzCSVAgreesWithTheLibrary(f *testing.F) {
 		whole.wantKeys(t, want...)
 	})
 }
+
+// One quote keeps a chunk from the fast path, which must not show in what it gives.
+func FuzzPlainRowsAgreeWithOthers(f *testing.F) {
+	f.Add("1,x,y\r\n# 2,x,y\n#3,x,y\n4, x,y\n5,#N/A,y\n6,1.5E+12,y\n7,,y\n8,x\n9,x,y,z\n\nA,B,C\n10,é,y\n11;x;y\n", uint8(1))
+	f.Add("1\n,\n2,x\r\n,,3\n", uint8(3))
+	f.Fuzz(func(t *testing.T, rows string, pick uint8) {
+		o := options{Columns: cols([]string{"a", "b", "c", "1", "2", "3"}[pick%6]), Delimiter: ",", SkipInvalid: true, PrintsRows: pick > 127}
+		if rows = "a,b,c\n" + rows + "\n"; strings.Contains(rows, `"`) || !utf8.ValidString(rows) || strings.Contains(rows, "\x00") {
+			return
+		}
+		plain, quoted := read(o, piped(rows+"1,2,3\n")), read(o, piped(rows+"1,2,\"3\"\n"))
+		if !slices.Equal(plain.keys, quoted.keys) || !slices.Equal(plain.lines, quoted.lines) || !slices.Equal(plain.invalid, quoted.invalid) ||
+			plain.totals.Empty != quoted.totals.Empty {
+			t.Errorf("plain: %+v\nquoted: %+v", plain, quoted)
+		}
+	})
+}
