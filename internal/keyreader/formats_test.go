@@ -267,6 +267,7 @@ var refused = []struct {
 	{"rounded number", options{Columns: cols("b")}, "a;b\n1;1,38E+10\n", "last digits are lost", true},
 
 	{"HASH:count, for digests", options{Scheme: "hex", Columns: cols("1")}, "AFE5A962:12\n", "give --delimiter :", false},
+	{"HASH:count as a list", options{Scheme: "hex"}, "AFE5A962:12\n", "give --delimiter : and --column 1", true},
 	{"the counts of HASH:count", options{Columns: cols("2")}, "AFE5A962:12\n", "--delimiter TEXT", false},
 	{"a web log", options{Columns: cols("1")}, webLog, "--delimiter space", false},
 	{"a web log, for addresses", options{Scheme: "ip", Columns: cols("1")}, webLog, "--delimiter space", false},

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
 var (
@@ -35,7 +37,12 @@ func appendHex(dst []byte, key string) ([]byte, error) {
 	case key == "":
 		return nil, errors.New("it has no digits")
 	case len(other) > 0:
-		return nil, fmt.Errorf("a hexadecimal digest cannot hold %q", other[0])
+		err = fmt.Errorf("a hexadecimal digest cannot hold %q", other[0])
+		if delimiter := map[rune]string{':': ":", ' ': "space"}[other[0]]; delimiter != "" { // HASH:count, or a line of md5sum
+			err = errs.Advise(err, "if a file has more beside each digest, give %s and %s",
+				errs.Option{Name: "delimiter", Value: delimiter}, errs.Option{Name: "column", Value: "1"})
+		}
+		return nil, err
 	}
 	return nil, errors.New("it is one digit short of a digest, as when one is printed as a number and loses a leading zero")
 }
