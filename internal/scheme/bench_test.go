@@ -62,23 +62,20 @@ func TestCleanKeysDoNotAllocate(t *testing.T) {
 	}
 }
 
+// It measures a key's way from text to digest, in batches.
 func BenchmarkSpelling(b *testing.B) {
 	for _, c := range clean {
-		rule, keys := must(Find(c.scheme)), cleanKeys(c.forms)
-		run := func(spellKey func(*spell.Spellings, string) error) func(*testing.B) {
+		speller, keys := spell.Speller{Rule: must(Find(c.scheme))}, cleanKeys(c.forms)
+		run := func(use spell.Use) func(*testing.B) {
 			return func(b *testing.B) {
-				var spellings spell.Spellings
-				for i := 0; b.Loop(); i++ {
-					spellings.Reset()
-					if err := spellKey(&spellings, keys[i%len(keys)]); err != nil {
-						b.Fatal(err)
-					}
+				for i := 0; i < b.N; i += len(keys) {
+					must(speller.Spell(use, keys[:min(len(keys), b.N-i)])).Release()
 				}
 			}
 		}
-		b.Run(c.name+"/add", run(rule.Stored))
-		if rule.MaxTried() > 1 {
-			b.Run(c.name+"/check", run(rule.Tried))
+		b.Run(c.name+"/add", run(spell.ToStore))
+		if speller.Rule.MaxTried() > 1 {
+			b.Run(c.name+"/check", run(spell.ToCheck))
 		}
 	}
 }

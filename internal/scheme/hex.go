@@ -56,15 +56,15 @@ func appendPlainHex(dst []byte, key string) ([]byte, bool) {
 	const ones = 0x0101010101010101
 	start, valid := len(dst), uint64(0x80*ones)
 	dst = slices.Grow(dst, len(key))[:start+len(key)]
-	out, i := dst[start:], 0
-	for ; i+8 <= len(key); i += 8 {
+	out, i := dst[start:][:len(key)], 0
+	for ; i <= len(key)-8; i += 8 {
 		word := binary.LittleEndian.Uint64([]byte(key[i : i+8]))
 		lower := word | 0x20*ones
 		// Adding 0x80-c to an ASCII byte sets its top bit if it is at least c.
 		digits := (word + (0x80-'0')*ones) &^ (word + (0x7F-'9')*ones)
 		letters := (lower + (0x80-'a')*ones) &^ (lower + (0x7F-'f')*ones)
 		valid &= (digits | letters) &^ word
-		binary.LittleEndian.PutUint64(out[i:], lower)
+		binary.LittleEndian.PutUint64(out[i:i+8], lower)
 	}
 	for ; i < len(key) && isHex(key[i]); i++ {
 		out[i] = key[i] | 0x20

@@ -18,12 +18,11 @@ const maxPrefix = 15
 type phonePrefixes struct{ phoneSpeller }
 
 func (s phonePrefixes) rule() Rule {
-	tried := s.tried
 	return Rule{
-		append: s.append, stored: Rule{append: s.append}.Tried, tried: tried, maxTried: 1 + maxPrefix,
+		append: s.append, tried: s.tried, maxTried: 1 + maxPrefix,
 		covering: func(key string) ([]string, error) {
 			var spellings spell.Spellings
-			err := tried(&spellings, key)
+			err := s.tried(&spellings, key)
 			return stringsOf(&spellings), err
 		},
 	}

@@ -25,7 +25,7 @@ func (r Rule) Stored(dst *spell.Spellings, key string) error {
 	if r.stored != nil {
 		return r.stored(dst, key)
 	}
-	return r.Tried(dst, key)
+	return addOne(dst, r.append, key)
 }
 
 // Tried implements spell.Rule.
@@ -33,7 +33,11 @@ func (r Rule) Tried(dst *spell.Spellings, key string) error {
 	if r.tried != nil {
 		return r.tried(dst, key)
 	}
-	text, err := r.append(dst.Text, key)
+	return addOne(dst, r.append, key)
+}
+
+func addOne(dst *spell.Spellings, spelling func([]byte, string) ([]byte, error), key string) error {
+	text, err := spelling(dst.Text, key)
 	if err == nil {
 		dst.Text = text
 		dst.End()

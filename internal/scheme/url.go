@@ -38,12 +38,13 @@ func (s urlSpeller) append(dst []byte, key string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	out = s.withoutTracking(out, len(dst))
-	if s.version > 1 {
-		if out[len(out)-1] == ' ' { // "data:a ?utm_id=1" has lost its query
-			out = appendEscape(out[:len(out)-1], ' ')
+	if s.dropTracking {
+		out = s.withoutTracking(out, len(dst))
+	}
+	if page := len(out); s.version > 1 {
+		if out = appendRoute(out, key); s.dropTracking && len(out) > page {
+			out = s.withoutTracking(out, page)
 		}
-		out = s.withoutTracking(appendRoute(out, key), len(out))
 	}
 	if len(out)-len(dst) > maxURL { // escapes have lengthened it, and it would be refused as a key
 		return nil, errTooLong(maxURL)

@@ -11,7 +11,7 @@ var (
 // do. Other fragments are places in one page. A stray % is escaped, which the standard does not ask.
 func appendRoute(dst []byte, url string) []byte {
 	mark := strings.IndexByte(url, '#')
-	if mark < 0 {
+	if mark < 0 || mark+1 < len(url) && url[mark+1] > '/' { // as most that are no route start
 		return dst
 	}
 	route := strings.TrimRightFunc(lineBreaks.Replace(url[mark+1:]), func(r rune) bool { return r <= ' ' })

@@ -16,14 +16,14 @@ func isTracking(name []byte) bool {
 
 // withoutTracking applies the option to the URL or the route at text[start:].
 func (s urlSpeller) withoutTracking(text []byte, start int) []byte {
-	if !s.dropTracking {
-		return text
+	if s.version == 1 {
+		return text[:start+len(dropTracking(text[start:], false))]
 	}
-	url := text[start:]
-	if s.version > 1 {
-		url = dropPathSession(url)
+	text = text[:start+len(dropTracking(dropPathSession(text[start:]), true))]
+	if last := len(text) - 1; text[last] == ' ' { // "data:a ?utm_id=1" has lost its query
+		return appendEscape(text[:last], ' ')
 	}
-	return text[:start+len(dropTracking(url, s.version > 1))]
+	return text
 }
 
 // dropTracking removes tracking parameters from a spelled URL in place, and its ? with the last.

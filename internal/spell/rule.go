@@ -4,7 +4,9 @@ package spell
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/bloomgate/bloomgate/internal/block"
 	"github.com/bloomgate/bloomgate/internal/errs"
 )
 
@@ -46,6 +48,27 @@ func (s *Spellings) At(i int) []byte {
 		return s.Text[:s.ends[0]]
 	}
 	return s.Text[s.ends[i-1]:s.ends[i]]
+}
+
+// fewSpellings are hashed one by one, in less time than a kernel takes to start.
+const fewSpellings = 16
+
+func (s *Spellings) appendDigests(dst []block.Digest, h block.Hasher) []block.Digest {
+	i := 0
+	for s.Len()-i > fewSpellings {
+		var round [block.Round][]byte
+		n := min(s.Len()-i, len(round))
+		for j := range n {
+			round[j] = s.At(i + j)
+		}
+		dst = slices.Grow(dst, n)[:len(dst)+n]
+		h.Hash(dst[len(dst)-n:], block.KeysOf(round[:n], false))
+		i += n
+	}
+	for ; i < s.Len(); i++ {
+		dst = append(dst, h.Bytes(s.At(i)))
+	}
+	return dst
 }
 
 // Reset empties the list and keeps its memory.

@@ -1,6 +1,7 @@
 package spell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -148,25 +149,18 @@ func (s Speller) AppendSome(b *Batch, use Use, keys []string) (appended int, err
 		s.Hasher.Hash(b.Digests[start:], block.KeysOf(keys, false))
 		return len(keys), nil
 	}
-	for i, key := range keys {
-		var value uint64
-		if !s.Integers {
-			err = s.appendSpelled(b, use, key)
-		} else if value, err = integer(key); err == nil {
-			b.Digests = append(b.Digests, s.Hasher.Integer(value))
+	if !s.Integers {
+		for n := 0; appended < len(keys) && err == nil && (n == 0 || !b.Full()); appended += n {
+			n, err = s.appendSpelled(b, use, keys[appended:])
 		}
+		return appended, err
+	}
+	for i, key := range keys {
+		value, err := integer(key)
 		if err != nil {
 			return i, Invalid(key, err)
 		}
-		if s.Integers {
-			continue
-		}
-		if b.exceeds(spareDigests) {
-			return i + 1, ErrTooMany
-		}
-		if err := b.lease(use); err != nil || b.Full() {
-			return i + 1, err
-		}
+		b.Digests = append(b.Digests, s.Hasher.Integer(value))
 	}
 	return len(keys), nil
 }
@@ -189,24 +183,33 @@ func (b *Batch) Release() {
 	batches.Put(b)
 }
 
-func (s Speller) appendSpelled(b *Batch, use Use, key string) (err error) {
-	b.spellings.Reset()
-	if use == ToStore {
-		err = s.Rule.Stored(&b.spellings, key)
-	} else {
-		err = s.Rule.Tried(&b.spellings, key)
+// roundBytes keeps a round's spellings in the first-level cache until they are hashed.
+const roundBytes = 16 << 10
+
+// appendSpelled spells a round of keys and then hashes it, which the kernels do faster than one by one.
+func (s Speller) appendSpelled(b *Batch, use Use, keys []string) (appended int, err error) {
+	spellings := &b.spellings
+	for spellings.Reset(); appended < len(keys) && spellings.Len() < block.Round && len(spellings.Text) < roundBytes; appended++ {
+		key, before := keys[appended], spellings.Len()
+		if use == ToStore {
+			err = s.Rule.Stored(spellings, key)
+		} else {
+			err = s.Rule.Tried(spellings, key)
+		}
+		if err == nil && spellings.Len() == before {
+			err = errors.New("it has no spelling") // or it would be added as nothing, and be absent
+		}
+		if err != nil {
+			spellings.ends, err = spellings.ends[:before], Invalid(key, err)
+			break
+		}
+		b.ends = append(b.ends, len(b.Digests)+spellings.Len())
 	}
-	if err != nil {
-		return err
+	b.Digests = spellings.appendDigests(b.Digests, s.Hasher)
+	if b.exceeds(spareDigests) {
+		return appended, ErrTooMany
 	}
-	if b.spellings.Len() == 0 {
-		return errors.New("it has no spelling") // or it would be added as nothing, and be absent
-	}
-	for i := range b.spellings.Len() {
-		b.Digests = append(b.Digests, s.Hasher.Bytes(b.spellings.At(i)))
-	}
-	b.ends = append(b.ends, len(b.Digests))
-	return nil
+	return appended, cmp.Or(b.lease(use), err)
 }
 
 // integer reads a decimal key. A negative one gives its two's complement.

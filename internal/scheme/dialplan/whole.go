@@ -66,8 +66,8 @@ func AppendWhole(dst, digits []byte, plus bool, home *Plan) ([]byte, error) {
 	case len(national) > longest:
 		return nil, errForeign
 	}
-	if !stated && p.code != "1" || len(national) != len(digits) { // or its spelling is read just as it was
-		if main, _ := cutCode([]byte(p.code)); main == nil || !bytes.Equal(main.whole(second[:0], national, true), national) {
+	if !stated { // a spelling is read by the main region of its code, and must be left as it is
+		if main, _ := cutCode([]byte(p.code)); main == nil || main != p && len(main.whole(second[:0], national, true)) != len(national) {
 			return nil, ErrSeveral
 		}
 	}
@@ -79,11 +79,15 @@ func AppendWhole(dst, digits []byte, plus bool, home *Plan) ([]byte, error) {
 
 // locate finds the plan of a number and its national digits, and whether its country was stated.
 func locate(digits []byte, plus bool, home *Plan) (p *Plan, national []byte, stated bool) {
-	if rest := bytes.TrimPrefix(digits, []byte("0")); (plus || home.code == china) && bytes.HasPrefix(rest, []byte(china)) && len(rest) < len(digits) {
-		digits, plus = rest, true // no Chinese area code starts with 086
+	switch {
+	case len(digits) < 3 || digits[0] != '0':
+	case string(digits[1:3]) == china && (plus || home.code == china): // no Chinese area code starts with 086
+		digits, plus = digits[1:], true
+	case digits[1] == '0' && plus:
+		digits = digits[2:]
 	}
 	if plus {
-		p, national = cutCode(bytes.TrimPrefix(digits, []byte("00")))
+		p, national = cutCode(digits)
 		return p, national, true
 	}
 	var found captures
@@ -120,13 +124,13 @@ func (p *Plan) undialled(buffer, digits []byte, stated bool) []byte {
 	case len(digits) <= p.longest:
 	case p.code == china:
 		dialled = customs().chinaDialled
-	case p.code == mexico && (stated || digits[0] != '1'): // 14155550123 is a neighbour's number
+	case p.code == mexico && (stated || digits[0] != '1'): // without +52, 14155550123 is a neighbour's number
 		dialled = customs().mexicoDialled
 	}
 	if found := (captures{}); dialled != nil && dialled.match(digits, &found) >= 0 {
 		return digits[max(found[2], found[4], found[6]):]
 	}
-	if p.code == china && (len(digits) == 0 || digits[0] != '0') {
+	if p.code == china && (len(digits) == 0 || digits[0] != '0') { // the library's other prefixes also start senders
 		return digits
 	}
 	rest := p.significant(buffer, digits)
