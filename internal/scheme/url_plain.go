@@ -3,6 +3,7 @@ package scheme
 import (
 	"bytes"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -47,13 +48,14 @@ func appendPlainURL(dst []byte, key string) ([]byte, bool) {
 }
 
 func appendPlainAuthority(dst []byte, text, defaultPort string) (out []byte, rest string, ok bool) {
-	start, end := len(dst), 0
+	dst = slices.Grow(dst, len(text))
+	host, end, hyphen := dst[len(dst):][:len(text)], 0, false
 	for ; end < len(text) && hostBytes[text[end]] != 0; end++ {
-		dst = append(dst, hostBytes[text[end]])
+		host[end], hyphen = hostBytes[text[end]], hyphen || text[end] == '-'
 	}
-	host := dst[start:]
+	dst, host = dst[:len(dst)+end], host[:end]
 	last := host[bytes.LastIndexByte(host, '.')+1:]
-	if len(last) == 0 || bytes.Contains(host, []byte("xn--")) { // punycode must be validated
+	if len(last) == 0 || hyphen && bytes.Contains(host, []byte("xn--")) { // punycode must be validated
 		return nil, "", false
 	}
 	if isDigit(last[0]) || last[0] == '-' { // the parser reads 0x7f.1 and -1 as IPv4; netip takes only the usual form
@@ -82,7 +84,9 @@ func appendPlainPart(dst []byte, text string, kept *[256]byte) (out []byte, rest
 		for n < len(text) && kept[text[n]] != 0 {
 			n++
 		}
-		dst, text = append(dst, text[:n]...), text[n:]
+		if dst, text = append(dst, text[:n]...), text[n:]; text == "" || text[0] != '%' && text[0] < utf8.RuneSelf {
+			return dst, text
+		}
 		if startsEscape(text) {
 			if c := unescape(text); unreserved[c] != 0 {
 				dst = append(dst, c)

@@ -96,6 +96,11 @@ func (p *pattern) matches(digits []byte) bool {
 	return p.match(digits, &found) >= 0
 }
 
+// mayStart reports whether a match can start with a digit. A nil pattern has none.
+func (p *pattern) mayStart(digit byte) bool {
+	return p != nil && p.steps[p.start].next&(1<<(digit-'0')) != 0
+}
+
 func (p *pattern) run(at uint32, digits []byte, position int, found *captures) int {
 	for {
 		s, coming := &p.steps[at], uint16(atEnd)

@@ -50,6 +50,9 @@ func AppendWhole(dst, digits []byte, plus bool, home *Plan) ([]byte, error) {
 	if p == nil {
 		return nil, ErrCode
 	}
+	if stated && len(digits) >= minNational && len(digits) <= p.longest && p.code != brazil && !p.trunk.mayStart(digits[0]) { // as most are
+		return append(append(append(dst, '+'), p.code...), digits...), nil
+	}
 	var first, second [2 * MaxDigits]byte
 	national, longest := p.whole(first[:0], digits, stated), p.longest
 	if stated {
@@ -119,6 +122,9 @@ func (p *Plan) whole(buffer, digits []byte, stated bool) []byte {
 }
 
 func (p *Plan) undialled(buffer, digits []byte, stated bool) []byte {
+	if len(digits) == 0 {
+		return digits
+	}
 	var dialled *pattern
 	switch {
 	case len(digits) <= p.longest:
@@ -130,7 +136,7 @@ func (p *Plan) undialled(buffer, digits []byte, stated bool) []byte {
 	if found := (captures{}); dialled != nil && dialled.match(digits, &found) >= 0 {
 		return digits[max(found[2], found[4], found[6]):]
 	}
-	if p.code == china && (len(digits) == 0 || digits[0] != '0') { // the library's other prefixes also start senders
+	if p.code == china && digits[0] != '0' { // the library's other prefixes also start senders
 		return digits
 	}
 	rest := p.significant(buffer, digits)
