@@ -103,7 +103,7 @@ func (b tab) remove() {
 }
 
 func (b tab) plan() {
-	b.sees("#plan", "121 MiB", "10.1", "1 in 100|每 100 次 1 次")
+	b.sees("#plan", "121 MiB", "10.1", "1 in 100|100分之一")
 	b.counts("#curve polyline", 2)
 	b.enter("#plan-rate", "1e-6")
 	b.sees("#curve", "375 MiB")

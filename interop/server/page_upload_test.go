@@ -168,6 +168,30 @@ func TestUploadsOfOtherFiles(t *testing.T) {
 	b.makes("rows")
 	wantKeys(t, url+"/v1/filters/rows", "1,Ada\n", "1,Ada\n")
 
+	b.choose("pairs", "id,name\n1,Ada\n2,Bob\n")
+	b.click("#column-choices label:nth-child(1)")
+	b.click("#column-choices label:nth-child(2)")
+	b.sees("#preview", "2\t1\t1\n2\tAda\tAda")
+	b.pick("#together", "combine")
+	b.sees("#preview", "2\t1,Ada\t1,Ada")
+	b.looksRight("upload-columns")
+
+	b.pick("#together", "range")
+	b.complains("#upload-scheme", "IP addresses")
+	b.pick("#upload-scheme", "ip")
+	b.choose("ranges", "from,to\n10.0.0.0,10.0.0.255\n")
+	b.click("#column-choices label:nth-child(1)")
+	b.click("#column-choices label:nth-child(2)")
+	b.pick("#together", "range")
+	b.sees("#preview", "10.0.0.0/24")
+
+	b.pick("#upload-scheme", "hex")
+	b.choose("digests", "7C4A8D09CA3762AF61E59520943DC26494F8941B:12\n")
+	b.click("#reading summary")
+	b.enter("[name=delimiter]", ":")
+	b.enter("[name=column]", "1")
+	b.sees("#preview", "7c4a8d09ca3762af61e59520943dc26494f8941b")
+
 	b.choose("paper", "%PDF-1.7\n")
 	b.complains("#upload-file", "Save it as plain text")
 	b.click(".problem summary")
@@ -202,14 +226,21 @@ func TestReplacingKeepsTheSettings(t *testing.T) {
 		{name: "phones", query: "scheme=phone&region=CN&rate=0.00012345", list: phones},
 		{name: "counting", query: "counting=true&capacity=50k", list: phones},
 		{name: "fixed", query: "scheme=domain&subdomains=true&capacity=20k&window=7d", list: domains},
+		{name: "prefixes", query: "scheme=phone/2&region=CN&prefixes=true", list: phones},
+		{name: "older", query: "scheme=phone/1", list: "+8613800138000\n"},
 		{name: "tracking", query: "scheme=url&drop_tracking=true&rate=1e-9", list: "https://a.example/\n"},
 		{"rate", "scheme=phone&region=CN&capacity=5k", phones,
 			func() { b.enter("#upload-rate", "0.1%") }, func(s *settings) { s.Rate = 0.001 }},
 		{"option", "scheme=domain&subdomains=true&rate=1e-6", domains,
 			func() {
-				b.until(`document.querySelector("[name=subdomains]").checked`)
+				b.sees("#preview", "a.example")
 				b.click("[name=subdomains]")
 			}, func(s *settings) { s.Scheme = strings.TrimSuffix(s.Scheme, " subdomains") }},
+		{"tags", "scheme=email", "a@example.org\n",
+			func() {
+				b.sees("#preview", "a@example.org")
+				b.click("[name=drop_tags]")
+			}, func(s *settings) { s.Scheme += " drop-tags" }},
 		{"capacity", "counting=true&capacity=50k", phones,
 			func() { b.enter("#upload-capacity", "80k") }, func(s *settings) { s.Capacity = 80_000 }},
 	} {

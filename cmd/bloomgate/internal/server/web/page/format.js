@@ -39,7 +39,7 @@ export const time = (date) => date.toLocaleTimeString(t.locale);
 export const moment = (date) => date.toLocaleString(t.locale, { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {(string | number)[]} items */
-export const list = (items) => new Intl.ListFormat(t.locale).format(items.map(String));
+export const list = (items) => new Intl.ListFormat(t.locale, { style: t.listStyle }).format(items.map(String));
 
 /** @param {string} key */
 export const quoted = (key) => `“${key}”`;

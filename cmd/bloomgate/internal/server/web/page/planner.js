@@ -32,6 +32,7 @@ const classicBytes = (capacity, rate) => (-capacity * Math.log(rate)) / Math.LN2
  * @param {boolean} planned
  */
 function clear(planned) {
+  view.ariaBusy = null;
   withdrawComplaints(view);
   write(trouble);
   chart.replaceChildren();
@@ -52,6 +53,7 @@ function report(problem, retry) {
 
 export async function show() {
   const turn = ++latest;
+  view.ariaBusy = "true";
   try {
     const info = await plan(typed(keys), typed(wanted));
     const { capacity } = info;

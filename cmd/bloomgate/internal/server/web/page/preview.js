@@ -7,6 +7,7 @@ export const chooser = byId("columns", HTMLFieldSetElement);
 const choices = byId("column-choices", HTMLElement);
 const headed = byId("headed", HTMLInputElement);
 const wholeLines = byId("whole-lines", HTMLInputElement);
+const together = byId("together", HTMLSelectElement);
 const table = byId("preview", HTMLElement);
 
 const shownKeys = 5;
@@ -25,8 +26,9 @@ export function askForColumn({ columns, headed: seemHeadings = false }) {
 }
 
 export function forgetColumns() {
-  [names, chooser.hidden, wholeLines.checked] = [[], true, false];
+  [names, chooser.hidden, wholeLines.checked, together.value] = [[], true, false, ""];
   choices.replaceChildren();
+  offerJoining();
   headed.closest("label")?.toggleAttribute("hidden", true);
 }
 
@@ -36,6 +38,11 @@ export function chosenColumns() {
   const nameable = (/** @type {string} */ name) => headed.checked && Number.isNaN(Number(name)) && names.indexOf(name) === names.lastIndexOf(name);
   return boxes().flatMap((box, i) => (!box.checked ? [] : nameable(names[i]) ? names[i] : String(i + 1)));
 }
+
+/** The parameter that makes one key of the chosen columns, or "". */
+export const chosenJoining = () => (chosenColumns().length > 1 ? together.value : "");
+
+const offerJoining = () => together.closest("label")?.toggleAttribute("hidden", chosenColumns().length < 2);
 
 /** @param {import("./api.js").Spelled[]} [keys] */
 export function showKeys(keys) {
@@ -49,3 +56,4 @@ export function showKeys(keys) {
 
 choices.addEventListener("input", () => (wholeLines.checked = false));
 wholeLines.addEventListener("input", () => boxes().forEach((box) => (box.checked = false)));
+chooser.addEventListener("input", offerJoining);

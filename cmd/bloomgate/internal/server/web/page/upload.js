@@ -3,7 +3,7 @@ import { button, byId } from "./dom.js";
 import { bytes, count, list, quoted } from "./format.js";
 import { t, write } from "./language.js";
 import { complain, filledIn, onSubmit, showFailure, showVerdict, withdrawComplaints } from "./messages.js";
-import { askForColumn, chooser, chosenColumns, forgetColumns, showKeys } from "./preview.js";
+import { askForColumn, chooser, chosenColumns, chosenJoining, forgetColumns, showKeys } from "./preview.js";
 import { forgetEdits, readSettings, showSettings } from "./settings.js";
 
 const form = byId("upload-form", HTMLFormElement);
@@ -27,10 +27,11 @@ let latest = 0; // replies may come out of order
 function sayHowToRead(query, keys) {
   query.set("filename", keys.name);
   for (const column of chosenColumns()) query.append("column", column);
+  if (chosenJoining() !== "") query.set(chosenJoining(), "true");
   const given = new FormData(form);
-  for (const setting of ["column", "encoding", "skip_invalid"]) {
-    const value = String(given.get(setting) ?? "").trim();
-    if (value !== "") query.append(setting, value);
+  for (const setting of ["column", "delimiter", "encoding", "skip_invalid"]) {
+    const value = String(given.get(setting) ?? "");
+    if (value !== "") query.append(setting, value.trim() || value); // a delimiter may be a space
   }
 }
 
@@ -67,12 +68,14 @@ async function look() {
  */
 function report(problem, retry) {
   const { code, parameter = "" } = problem;
+  const ofColumns = ["column", "combine", "range"].includes(parameter);
   write(result);
   if (code === "file_changed") file.value = "";
-  if (parameter === "column") askForColumn(problem);
+  if (ofColumns || problem.columns) askForColumn(problem);
   if (problem.columns) return; // a question, which the chooser asks
+  if (ofColumns) return complain(chooser, { ...problem, parameter: "column" });
   const named = form.querySelector(`[name="${CSS.escape(parameter)}"]:enabled:not([type=checkbox])`);
-  const field = parameter === "column" ? chooser : named
+  const field = named
     ?? (["declared", "busy"].includes(code) ? name : ["invalid", "invalid_key", "too_large", "file_changed"].includes(code) ? file : null);
   if (field) complain(field, problem);
   else showFailure(result, problem, () => {
@@ -161,6 +164,7 @@ export function offerUploads(afterUpload) {
   file.oninput = () => {
     name.value ||= file.files?.[0]?.name.split(".")[0].trim() ?? "";
     forgetColumns();
+    showKeys();
   };
   file.oncancel = edited; // also when the same file is chosen again
   for (const field of form.querySelectorAll("[data-recuts]")) field.addEventListener("input", forgetColumns);
