@@ -41,7 +41,7 @@ func (p *part) chooseRaw(lines string, final bool) error {
 func (rawLines) split(c *Chunk) {
 	data := view(c.data)
 	if c.first && c.last && c.part.text.unended && strings.Count(data, "\n") == 1 && strings.Contains(trimLineEnd(data), "\r") {
-		c.refuse(trimLineEnd(data), row{}, errOldMac)
+		c.refuse(trimLineEnd(data), row{end: int32(len(data))}, errOldMac)
 		return
 	}
 	if ascii := c.addEveryLine(); ascii || !c.marked() && !c.garbled() {
