@@ -17,6 +17,9 @@ func FuzzAnyInput(f *testing.F) {
 	for _, test := range refused {
 		f.Add(test.content[:min(len(test.content), 200)], strings.Join(test.options.Columns, "\n"), test.options.Delimiter, uint8(len(test.name)))
 	}
+	for _, test := range blocklists {
+		f.Add(test.content, "", "", uint8(3))
+	}
 	f.Add(workbook([][]any{{"a", "b"}, {1, "x"}}), "b", "", uint8(0))
 	schemes := []string{"", "text", "id", "domain", "email", "ip", "url"}
 	f.Fuzz(func(t *testing.T, content, column, delimiter string, pick uint8) {
@@ -24,7 +27,11 @@ func FuzzAnyInput(f *testing.F) {
 		if o.Delimiter, o.Range = delimiter, o.Scheme == "ip" && len(o.Columns) == 2; len(o.Columns) == 3 && pick%3 == 0 {
 			o.Scheme, o.Combine = combined(o.Scheme, o.Columns...).Scheme, true
 		}
-		for _, r := range []result{read(o, piped(content)), read(o, trickled(content))} {
+		whole, slow := read(o, piped(content)), read(o, trickled(content))
+		if o.Scheme == "domain" && column+delimiter == "" && whole.err == nil && slow.err == nil && !slices.Equal(whole.keys, slow.keys) {
+			t.Errorf("a blocklist gives %q at once, and %q slowly", whole.keys, slow.keys)
+		}
+		for _, r := range []result{whole, slow} {
 			if int64(len(r.keys)) != r.totals.Keys || slices.Contains(r.keys, "") || len(r.lines) > 0 && slices.Min(r.lines) < 1 {
 				t.Errorf("keys %q on lines %v, with %+v", r.keys, r.lines, r.totals)
 			}

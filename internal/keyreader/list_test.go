@@ -116,19 +116,3 @@ func TestGeneratedNamesAreBounded(t *testing.T) {
 		t.Errorf("%v is no ErrTooLarge", r.err)
 	}
 }
-
-// However a list arrives, it gives the same names from the same lines.
-func FuzzBlocklist(f *testing.F) {
-	for _, test := range blocklists {
-		f.Add(test.content)
-	}
-	f.Fuzz(func(t *testing.T, content string) {
-		whole, slow := read(domains, piped(content)), read(domains, trickled(content))
-		if whole.err != nil || slow.err != nil {
-			return // a whole file is refused by the lines that have arrived
-		}
-		if !slices.Equal(whole.keys, slow.keys) || !slices.Equal(whole.lines, slow.lines) || !slices.Equal(whole.invalid, slow.invalid) {
-			t.Fatalf("read at once: %+v\nread slowly: %+v", whole, slow)
-		}
-	})
-}

@@ -135,8 +135,10 @@ var ErrTooMany = fmt.Errorf("%w: these ranges break into millions of blocks; add
 // Append adds keys to a batch. At a key that it cannot read it stops, and returns how many
 // came before it and an error that wraps errs.InvalidKey. It also stops at an error of the batch's Room.
 func (s Speller) Append(b *Batch, use Use, keys []string) (appended int, err error) {
-	for n := 0; appended < len(keys) && err == nil; appended += n {
+	for appended < len(keys) && err == nil {
+		var n int
 		n, err = s.AppendSome(b, use, keys[appended:])
+		appended += n
 	}
 	return appended, err
 }
