@@ -31,6 +31,7 @@ type phoneSpeller struct {
 	version int
 	region  string
 	home    *dialplan.Plan // nil without a region
+	pinned  bool           // no number needs to ask dialplan.Pinned
 }
 
 func phoneRule(version int) func(options) (Rule, error) {
@@ -47,7 +48,7 @@ func newPhoneSpeller(version int, region string) (phoneSpeller, error) {
 	if region != "" && !phonenumbers.GetSupportedRegions()[region] {
 		return phoneSpeller{}, fmt.Errorf("unknown region %q: give a two-letter ISO 3166 code, such as CN, US or GB", region)
 	}
-	s := phoneSpeller{version: version, region: region}
+	s := phoneSpeller{version: version, region: region, pinned: dialplan.AllPinned()}
 	if region != "" {
 		s.home = dialplan.ForRegion(region)
 	}
@@ -117,6 +118,9 @@ func (s phoneSpeller) appendPlain(dst []byte, key string) ([]byte, bool) {
 	if dots == 1 || !international && (s.home == nil || digits < len(key) && s.home.SeveralShortCodes(key)) {
 		return nil, false
 	}
+	if !s.pinned && dialplan.Pinned(buffer[:digits], international, s.home) != nil {
+		return nil, false
+	}
 	if s.version > 1 {
 		out, err := dialplan.AppendWhole(dst, buffer[:digits], international, s.home)
 		return out, err == nil
@@ -135,20 +139,30 @@ func (s phoneSpeller) spellDigits(number string) ([]byte, error) {
 	if out, ok := s.appendPlain(nil, number); ok {
 		return out, nil
 	}
-	digits, plus := strings.CutPrefix(number, "+")
+	digits, plus, err := s.readable(number)
 	switch {
-	case !plus && s.home == nil:
-		return nil, ErrNoRegion
-	case len(digits) > dialplan.MaxDigits:
-		return nil, dialplan.ErrLong
+	case err != nil:
+		return nil, err
 	case s.version > 1:
-		return dialplan.AppendWhole(nil, []byte(digits), plus, s.home)
+		return dialplan.AppendWhole(nil, digits, plus, s.home)
 	}
 	spelling, err := s.byLibrary(number)
-	if err == nil && dialplan.Loses([]byte(spelling), []byte(digits), plus, s.home) {
+	if err == nil && dialplan.Loses([]byte(spelling), digits, plus, s.home) {
 		err = LostDigitsError{spelling}
 	}
 	return []byte(spelling), err
+}
+
+// readable cuts the plus off a number, and refuses one that no plan of this build can read.
+func (s phoneSpeller) readable(number string) (digits []byte, plus bool, err error) {
+	number, plus = strings.CutPrefix(number, "+")
+	switch digits = []byte(number); {
+	case !plus && s.home == nil:
+		return nil, false, ErrNoRegion
+	case len(digits) > dialplan.MaxDigits:
+		return nil, false, dialplan.ErrLong
+	}
+	return digits, plus, dialplan.Pinned(digits, plus, s.home)
 }
 
 // longSender is a Chinese 106 SMS sender, which may have 20 digits where the library stops at 17.

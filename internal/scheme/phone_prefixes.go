@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/bloomgate/bloomgate/internal/scheme/dialplan"
 	"github.com/bloomgate/bloomgate/internal/spell"
@@ -34,16 +33,14 @@ func (s phonePrefixes) append(dst []byte, key string) ([]byte, error) {
 		return out, err
 	}
 	written, _ := readPhone(key)
-	digits, plus := strings.CutPrefix(written.number, "+")
-	switch {
-	case written.doubt != nil:
+	if written.doubt != nil {
 		return nil, errors.New("a prefix cannot have a slash or an extension")
-	case !plus && s.home == nil:
-		return nil, ErrNoRegion
-	case len(digits) > dialplan.MaxDigits:
-		return nil, dialplan.ErrLong
 	}
-	if out, err = dialplan.AppendStart(dst, []byte(digits), plus, s.home); err != nil {
+	digits, plus, err := s.readable(written.number)
+	if err != nil {
+		return nil, err
+	}
+	if out, err = dialplan.AppendStart(dst, digits, plus, s.home); err != nil {
 		return nil, err
 	} else if len(out) > len(dst)+len("+")+maxPrefix {
 		return nil, fmt.Errorf("a prefix has at most %d digits, with its country code", maxPrefix)

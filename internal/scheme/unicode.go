@@ -47,5 +47,9 @@ var (
 		errs.Incompatible, idna.UnicodeVersion)
 )
 
-// mapsHost reports whether it took the tables to find host in key.
-func mapsHost(key, host string) bool { return !strings.Contains(strings.ToLower(key), host) }
+func foldSharpS(host string) string {
+	if !strings.ContainsAny(host, "ẞ%") {
+		return host
+	}
+	return capitalSharpS.ReplaceAllLiteralString(host, "ss")
+}

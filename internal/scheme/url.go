@@ -80,8 +80,14 @@ func appendAnyURL(dst []byte, key string) ([]byte, error) {
 	return dst, nil
 }
 
-// The standard has added ^ to the bytes that a path escapes.
-var urlParser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
+var urlParser = whatwg.NewParser(
+	whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')), // which the standard has added
+	whatwg.WithPreParseHostFunc(func(u *whatwg.Url, host string) string {
+		if u.IsSpecialScheme() { // the hosts of others are not mapped
+			host = foldSharpS(host)
+		}
+		return host
+	}))
 
 func parseURL(key string) (*whatwg.Url, error) {
 	// The parser would turn every bad byte into U+FFFD, and so merge different pages.
@@ -99,6 +105,8 @@ func parseURL(key string) (*whatwg.Url, error) {
 		return nil, fmt.Errorf("it is not a valid URL (%s)", strings.TrimSuffix(string(urlerrors.Type(err)), "."))
 	case u.OpaquePath() && (strings.Contains(u.Scheme(), ".") || u.Scheme() == "localhost"):
 		return nil, errRelative // example.com:8080/a is a URL whose scheme is example.com
+	case !hostTablesTested && !strings.Contains(strings.ToLower(key), u.Hostname()): // so it was mapped
+		return nil, errHostTables
 	}
 	return u, nil
 }

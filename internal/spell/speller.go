@@ -251,8 +251,12 @@ func (s Speller) Canonical(key string) (string, error) {
 	return key, nil
 }
 
-// Invalid is the error for a key that cannot be read for cause. It wraps errs.InvalidKey.
+// Invalid is the error for a key that cannot be read for cause. It wraps errs.InvalidKey, unless
+// the fault is this build's: such a key must not be skipped, as another build would ask for it.
 func Invalid(key string, cause error) error {
+	if errors.Is(cause, errs.Incompatible) {
+		return fmt.Errorf("key %s: %w", Quote(key), cause)
+	}
 	return fmt.Errorf("%w %s: %w", errs.InvalidKey, Quote(key), cause)
 }
 

@@ -29,6 +29,7 @@ type Plan struct {
 	national *pattern // every national number
 	lengths  uint32   // bit n is set if stripping a trunk prefix may leave n digits
 	longest  int
+	pinned   bool
 	short    func() *pattern // every short code; nil if there are none
 }
 
@@ -71,6 +72,7 @@ func newPlan(region *phonenumbers.PhoneMetadata) *Plan {
 		exit:     compile(region.GetInternationalPrefix()),
 		rewrite:  region.GetNationalPrefixTransformRule(),
 		national: compile("(?:" + numbers.GetNationalNumberPattern() + ")$"),
+		pinned:   isPinned(region),
 		short:    sync.OnceValue(func() *pattern { return shortCodes(region.GetId()) }),
 	}
 	if trunk := region.GetNationalPrefixForParsing(); trunk != "" {
