@@ -96,7 +96,7 @@ func isUsualForm(text, number string) bool {
 }
 
 // appendPlain is the fast path: ASCII digits with the usual separators.
-func (s phoneSpeller) appendPlain(dst []byte, key string) ([]byte, bool) {
+func (s phoneSpeller) appendPlain(dst []byte, key string) (out []byte, ok bool) {
 	var buffer [dialplan.MaxDigits]byte
 	key, international := strings.CutPrefix(key, "+")
 	if key == "" || key[0] != '(' && !isDigit(key[0]) || len(key) > maxTyped {
@@ -125,7 +125,6 @@ func (s phoneSpeller) appendPlain(dst []byte, key string) ([]byte, bool) {
 		out, err := dialplan.AppendWhole(dst, buffer[:digits], international, s.home)
 		return out, err == nil
 	}
-	out, ok := dst, false
 	if international {
 		out, ok = dialplan.AppendInternational(dst, buffer[:digits])
 	} else {
