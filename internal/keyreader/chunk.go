@@ -68,6 +68,11 @@ func (c *Chunk) Row(i int) string { return trimLineEnd(view(c.data[c.rows[i].sta
 // AbsentRows is the text of the rows that hold no key i with maybe[i], and of the keyless ones.
 // It overwrites maybe with whether each key's row is among them.
 func (c *Chunk) AbsentRows(maybe []bool) []byte {
+	for _, f := range c.faults { // the row's invalid key may stand for one that is present
+		if i, found := c.firstKeyOn(f.line); found {
+			maybe[i] = true
+		}
+	}
 	for i := range maybe {
 		maybe[i] = !maybe[i]
 	}
@@ -188,11 +193,14 @@ func (c *Chunk) split() {
 	}
 	c.part.format.split(c)
 	if len(c.faults) > 0 && !c.part.options.SkipInvalid {
-		n, _ := slices.BinarySearchFunc(c.rows, c.faults[0].line, func(r row, line int32) int {
-			return cmp.Compare(r.line, line)
-		})
+		n, _ := c.firstKeyOn(c.faults[0].line)
 		c.Keys, c.rows = c.Keys[:n], c.rows[:n]
 	}
+}
+
+// firstKeyOn finds the first key on a line or after it.
+func (c *Chunk) firstKeyOn(line int32) (i int, onIt bool) {
+	return slices.BinarySearchFunc(c.rows, line, func(r row, line int32) int { return cmp.Compare(r.line, line) })
 }
 
 func (c *Chunk) add(key string, r row) {
