@@ -74,6 +74,12 @@ func TestWorkbook(t *testing.T) {
 	read(options{Columns: cols("n"), Scheme: "id"}, piped(workbook([][]any{{"n"}, {}, {1}, {"x"}}))).wantError(t, "in[Sheet1]:4: invalid key")
 }
 
+func TestColumnsAreCombinedInEverySheet(t *testing.T) {
+	o := combined("", "a", "b")
+	o.Delimiter = ":" // as for a text file beside it
+	read(o, piped(workbook([][]any{{"a", "b"}, {1, "x,y"}, {2}}, [][]any{{"b", "a"}, {"z", 3}}))).wantKeys(t, `1,"x,y"`, "2,", "3,z")
+}
+
 func TestASheetThatLacksTheColumnIsRefused(t *testing.T) {
 	r := read(options{Columns: cols("user")}, piped(workbook([][]any{{"user"}, {"ada"}}, [][]any{{"login"}, {"grace"}})))
 	if r.wantError(t, `sheet "Sheet2": it has no column "user"; its columns are "login"`, "--skip-invalid"); len(r.keys) > 0 {
