@@ -168,10 +168,14 @@ func (t table) linesIn(text string) int {
 	return strings.Count(text, "\n")
 }
 
-// swallows reports whether a quoted cell of a TSV spans lines that are each as wide as a row.
+// swallows reports whether a quoted cell of a TSV starts and ends on lines that could be whole rows.
+// Those between tell nothing: they may be blank, or have a password with the separator in it.
 func (t table) swallows(text string, cells []string) bool {
-	lines := t.linesIn(text)
-	return lines > 1 && t.mayLackQuoting() && len(cells) > 1 && strings.Count(text, t.separator) == lines*(len(cells)-1)
+	if !t.mayLackQuoting() || len(cells) < 2 || t.linesIn(text) < 2 {
+		return false
+	}
+	first, last := text[:strings.IndexByte(text, '\n')], text[strings.LastIndexByte(text[:len(text)-1], '\n'):]
+	return min(strings.Count(first, t.separator), strings.Count(last, t.separator)) >= len(cells)-1
 }
 
 // overflows reports whether a row has too many cells, so that the key may not be where it seems.

@@ -252,6 +252,8 @@ var refused = []struct {
 	{"a separator in a few rows", options{Columns: cols("1")}, "ann,vip\nbob\ndi\n", "give --delimiter ,", false},
 	{"table of names", options{Scheme: "text"}, "Full Name,Age\nAnn Lee,1\nBob Ray,2\n", `columns "Full Name", "Age"`, false},
 	{"table of URLs", options{Scheme: "url"}, strings.Repeat("https://a.example/x,Title\n", 3), "choose one with --column", false},
+	{"stray quotes around a blank line", options{Columns: cols("id")}, "id\tnote\n1\t\"big\n\n3\tsize 12\"\n", "rows with stray quotes", true},
+	{"stray quotes around a wider row", options{Columns: cols("1"), Delimiter: ":"}, "a:x\nb:\"pw\nc:p:w\nd:pw\"\n", "rows with stray quotes", true},
 	{"stray quotes in TSV", options{Columns: cols("id")}, "id\tnote\n1\t\"big\n2\tfoo\n3\tsize 12\"\n", "rows with stray quotes", true},
 	{"bzip2", options{}, "BZh11AY&SYxx", "bzip2 -dc", false},
 	{"tar", options{}, gzipped("keys" + strings.Repeat("\x00", 253) + "ustar\x00"), "tar archive", false},
