@@ -97,6 +97,18 @@ func TestTwoValidNumbersNeverShareASpelling(t *testing.T) {
 	}
 }
 
+// Messaging services and spreadsheets leave out the plus.
+func TestAMobileNeedsNoPlusInItsOwnRegion(t *testing.T) {
+	for region := range phonenumbers.GetSupportedRegions() {
+		if number := phonenumbers.GetExampleNumberForType(region, phonenumbers.MOBILE); number != nil {
+			own := phonenumbers.Format(number, phonenumbers.E164)
+			if got, err := must(Find("phone/2 region="+region)).Append(nil, own[1:]); string(got) != own {
+				t.Errorf("%s: %s is spelled %q, %v", region, own[1:], got, err)
+			}
+		}
+	}
+}
+
 // Whatever stands before a mobile number, it keeps all of its digits or is refused.
 func TestNoPrefixCostsANumberItsDigits(t *testing.T) {
 	for _, version := range []string{"phone/1", "phone/2"} {

@@ -22,8 +22,10 @@ const (
 	brazil = "55"
 )
 
-// longestSender is the length of a Chinese SMS sender.
-const longestSender = 20
+const (
+	longestSender = 20 // digits of a Chinese SMS sender
+	usualNational = 10 // digits that few national numbers exceed
+)
 
 type customPatterns struct{ chinaDialled, chinaSender, mexicoDialled, brazilOldMobile *pattern }
 
@@ -103,7 +105,10 @@ func locate(digits []byte, plus bool, home *Plan) (p *Plan, national []byte, sta
 	}
 	if rest, ok := bytes.CutPrefix(digits, []byte(home.code)); ok { // it may be the code without its plus
 		var buffer [2 * MaxDigits]byte
-		if len(digits) > home.longest || !home.national.matches(digits) && home.national.matches(home.whole(buffer[:0], rest, true)) {
+		// Germany's and Indonesia's plans would also take 4915… and 628… for an area code that has lost its 0.
+		// Only Brazil has long numbers that really start with the country's code.
+		mayBeNational := (len(digits) <= usualNational || home.code == brazil) && home.national.matches(digits)
+		if len(digits) > home.longest || !mayBeNational && home.national.matches(home.whole(buffer[:0], rest, true)) {
 			p, national = cutCode(digits)
 			return p, national, true
 		}
