@@ -96,13 +96,14 @@ func (m *InMemory) Remove(_ context.Context, b *feed.Batch, skipAbsent bool) (_ 
 // RemoveAll removes the keys of a source in one call of remove, so that one which tests absent
 // stops them all. It holds them meanwhile, in room.
 func RemoveAll(ctx context.Context, speller spell.Speller, keys feed.Source, room *quota.Lease, remove feed.Step) error {
-	const overhead = 16 + 16 + 256 // a key's string, its digest, and a copy of its counters
+	const aKey, aDigest = 16, 16 + 256 // a string; the digest, of which a range has many, and a copy of its counters
 	var all []string
 	bytes := room.Bytes()
 	err := keys(ctx, speller, func(b *feed.Batch) error {
 		for _, key := range b.Keys {
-			bytes += uint64(len(key)) + overhead
+			bytes += uint64(len(key)) + aKey
 		}
+		bytes += uint64(len(b.Digests)) * aDigest
 		all = append(all, b.Owned()...)
 		return room.AtLeast(bytes)
 	})

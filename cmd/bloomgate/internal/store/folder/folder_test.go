@@ -26,6 +26,8 @@ import (
 	"github.com/bloomgate/bloomgate/cmd/bloomgate/internal/store"
 	"github.com/bloomgate/bloomgate/internal/atomicfile"
 	"github.com/bloomgate/bloomgate/internal/errs"
+	"github.com/bloomgate/bloomgate/internal/keyreader"
+	"github.com/bloomgate/bloomgate/internal/memfilter"
 	"github.com/bloomgate/bloomgate/internal/spell"
 	"github.com/bloomgate/bloomgate/internal/stage"
 )
@@ -220,6 +222,52 @@ func TestAddsSinceAReplacementAreRemembered(t *testing.T) {
 	check("after a replacement", false)
 	o.add("f", "a")
 	check("after an add that sets no bit", true)
+}
+
+// wideRanges are a few bytes each, and over 6,000 blocks.
+func wideRanges(n int) (ranges []string) {
+	for i := range n {
+		ranges = append(ranges, fmt.Sprintf("%x::1-%[1]x:ffff:ffff:ffff:ffff:ffff:ffff:fffe", 0x2000+i))
+	}
+	return ranges
+}
+
+func TestRangesAddedDuringAReplacementCountAgainstMemory(t *testing.T) {
+	t.Parallel()
+	o := open(t, t.TempDir())
+	// It does not grow, so only the blocks themselves need memory.
+	o.create("f", stage.Config{Capacity: 100_000, Rate: 0.01, Scheme: "ip"}, false)
+	memory := o.folder.options.Memory
+	replace := func(ranges []string) error {
+		whole := store.WholeFrom(o.export("f"))
+		load := whole.Load
+		others := memory.Lease()
+		defer others.End()
+		whole.Load = func(ctx context.Context, room *quota.Lease) (*memfilter.Filter, error) {
+			o.add("f", ranges...)
+			defer func() { must(0, others.AtLeast(memory.Limit-memory.Used()-1<<20)) }()
+			return load(ctx, room)
+		}
+		return o.Replace(ctx, "f", store.Replacement{Whole: whole, Shed: true, MaxShrink: 1})
+	}
+	if err := replace(wideRanges(1)); err != nil {
+		t.Fatal(err)
+	}
+	before := memory.Used()
+	if err := replace(wideRanges(8)); !errors.Is(err, quota.ErrNoRoom) || memory.Used() != before {
+		t.Errorf("with 1 MiB free it gives %v, and %d bytes are in use where %d were", err, memory.Used(), before)
+	}
+	o.answers("f", true, "2000::2", "2007::2")
+}
+
+func TestRangesToRemoveCountAgainstMemory(t *testing.T) {
+	t.Parallel()
+	speller := must(must(stage.NewSpec(stage.Config{Rate: 0.01, Scheme: "ip"}, stage.Kind{Counting: true})).Speller())
+	in := feed.Input{Files: keyreader.Args(nil, wideRanges(2), nil)}
+	memory := quota.Budget{Limit: 1 << 20}
+	if err := store.RemoveAll(ctx, speller, in.Feed, memory.Lease(), func(*feed.Batch) error { return nil }); !errors.Is(err, quota.ErrNoRoom) {
+		t.Errorf("it gives %v", err)
+	}
 }
 
 func TestCountsAreExactWhenASnapshotRacesWriters(t *testing.T) {
