@@ -138,6 +138,8 @@ func asField(o errs.Option) string {
 		return fmt.Sprintf("Options.Columns = {%q}", o.Value)
 	case o.Value == "":
 		return field
+	case o.Value == "false":
+		return field + " = false"
 	}
 	return fmt.Sprintf("%s = %q", field, o.Value)
 }

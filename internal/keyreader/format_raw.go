@@ -23,11 +23,12 @@ type rawLines struct{ byLine }
 // since a slow pipe's first line is due at once.
 func (p *part) chooseRaw(lines string, final bool) error {
 	s, isTable := p.findTable(lines, final)
+	anyRows := p.options.PrintsRows && !p.options.Checks
 	switch {
-	case p.options.PrintsRows && (isTable || hasTableName(p.name)):
+	case anyRows && isTable, p.options.PrintsRows && !isTable && hasTableName(p.name):
 		p.guessHeader(s)
 		p.format = records{s.dialect, len(trimLineEnd(p.header.text))}
-	case p.options.PrintsRows:
+	case anyRows:
 	case s.isBlocklist():
 		return errBlocklist
 	case isTable:

@@ -52,6 +52,9 @@ type Options struct {
 	// PrintsRows says that the caller prints the rows, as dedup and check do. A table's whole
 	// rows may then be the keys, and [Chunk.RowsAndKeyless] has the rows that hold no key.
 	PrintsRows bool
+	// Checks says that the keys are looked up. Whole rows are then refused as they are when a filter
+	// is filled, since a filter of one column would say "no" to every row.
+	Checks bool
 	// MaxBytes, unless zero, bounds the size of each input after decompression.
 	MaxBytes int64
 	// MaxHeld, unless zero, lowers the limit on what stays in memory: a zstd window or a workbook.

@@ -16,6 +16,7 @@ import (
 // A row whose cell is empty has none.
 // It returns the number of keys that may be in it, and of the rows that it printed.
 func Check(ctx context.Context, filter store.Filter, in *feed.Input, w io.Writer, absent bool) (found, rows uint64, err error) {
+	in.Options.Checks = true
 	out := newOutput(ctx, w)
 	var header string // held back, so that a check that finds nothing prints nothing
 	look := func(b *feed.Batch) error {

@@ -218,7 +218,7 @@ func (c *call) checkLines() (any, error) {
 	} else if l.rejects != nil && !count {
 		return nil, invalidf("the reply is the rows, and has no place for rejects; ask for them with count=true")
 	}
-	l.Options.PrintsRows = true
+	l.Options.PrintsRows, l.Options.Checks = true, true
 	var (
 		rows  [][]byte
 		given int
