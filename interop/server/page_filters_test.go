@@ -2,9 +2,16 @@ package server
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	neturl "net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -56,7 +63,15 @@ func (b tab) giveTokens() {
 	b.enter("#token", "reader"+kb.Enter)
 	b.click(card("listed") + " .rebuild")
 	b.complains("#token", "may only read|只有读权限")
+	b.choose("new", "ada\n")
+	b.sees("#upload-result", "may only read|只有读权限")
 	b.enter("#token", " secret "+kb.Enter)
+	b.sees("#preview", "ada")
+	b.counts(".retry", 0) // nothing is left that speaks of the last token
+	b.enter("#upload-name", "listed")
+	b.complains("#upload-name", "its own source|从数据源加载")
+	b.run(`document.querySelector("#upload-form").reset()`)
+	b.enter("#upload-name", "other")
 }
 
 func (b tab) readSources(list string) {
@@ -147,4 +162,38 @@ func TestTheListKeepsUp(t *testing.T) {
 	b.sees("#total", "23 filters")
 	b.click("#next")
 	b.counts("article", 3)
+}
+
+func TestBehindAProxy(t *testing.T) {
+	t.Parallel()
+	server, _ := serve(t, "")
+	call(t, "PUT", server+"/v1/filters/f/keys", "a\n")
+	forward := httputil.NewSingleHostReverseProxy(must(neturl.Parse(server)))
+	var held atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == "PUT":
+			http.Error(w, "<h1>413</h1>", http.StatusRequestEntityTooLarge)
+		case strings.HasSuffix(r.URL.Path, "/explain"):
+			http.Error(w, `{"message": "Bad gateway"}`, http.StatusBadGateway)
+		case r.URL.Query().Get("filter") == "slow":
+			must(io.Copy(io.Discard, r.Body))
+			held.Add(1)
+			<-r.Context().Done()
+			held.Add(-1)
+		default:
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	b := desktop.browse(t, proxy.URL+"#filters")
+	b.enter("article input", "a"+kb.Enter)
+	b.sees("article .verdict", "cannot be reached")
+
+	b.choose("slow", "a\n")
+	testenv.Eventually(t, "the preview", func() bool { return held.Load() > 0 })
+	b.enter("#upload-name", "g")
+	testenv.Eventually(t, "the end of the outdated preview", func() bool { return held.Load() == 0 })
+	b.send()
+	b.complains("#upload-file", "larger than the server accepts")
 }

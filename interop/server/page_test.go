@@ -111,6 +111,7 @@ func (b tab) plan() {
 	for _, c := range []struct{ field, wrong, words, right, command string }{
 		{"#plan-keys", "0", "whole number of keys|键的数量", "1亿", "--capacity 100000000 "},
 		{"#plan-keys", "many", "whole number of keys|键的数量", "１００万", "--capacity 1000000 "},
+		{"#plan-rate", "0", "below 100%|小于 100%", "99.99 %", "--rate 99.99%"},
 		{"#plan-rate", "5", "below 100%|小于 100%", "0.1％", "--rate 0.1%"},
 		{"#budget", "lots" + kb.Enter, "above 0|大于 0", "1.88" + kb.Enter, "--rate 0.09"},
 	} {

@@ -162,6 +162,30 @@ func TestUploadsOfOtherFiles(t *testing.T) {
 	b.sees("#preview", "A@example.org\ta@example.org")
 
 	b.pick("#upload-scheme", "raw")
+	b.choose("nothing", "")
+	b.send()
+	b.complains("#upload-file", "holds no keys")
+
+	b.choose("array", `[{"a": 1}, {"a": 2}]`+"\n")
+	b.complains("#columns", "JSON array")
+
+	b.choose("gbk", "\xd0\xd5\xc3\xfb,id\r\n\xd5\xc5\xc8\xfd,1\r\n")
+	b.complains("[name=encoding]", "gbk")
+	b.enter("[name=encoding]", "gbk")
+	b.sees("#columns", "姓名")
+
+	b.attach(filepath.Join(testenv.Root(), "internal/doctest/testdata/key-files/customers.xlsx"))
+	b.sees("#columns", "手机")
+	b.click("#column-choices label")
+	b.sees("#preview", "13800138000")
+
+	b.choose("plain", "ada\n")
+	b.enter("[name=column]", "mistyped")
+	b.complains("#columns", "cannot be found")
+	b.enter("[name=column]", "")
+	b.sees("#preview", "ada")
+	b.counts("#columns:not([hidden])", 0)
+
 	b.choose("rows", "id,name\n1,Ada\n2,Bob\n")
 	b.sees("#columns", "id")
 	b.click("#whole-lines")
@@ -187,7 +211,6 @@ func TestUploadsOfOtherFiles(t *testing.T) {
 
 	b.pick("#upload-scheme", "hex")
 	b.choose("digests", "7C4A8D09CA3762AF61E59520943DC26494F8941B:12\n")
-	b.click("#reading summary")
 	b.enter("[name=delimiter]", ":")
 	b.enter("[name=column]", "1")
 	b.sees("#preview", "7c4a8d09ca3762af61e59520943dc26494f8941b")

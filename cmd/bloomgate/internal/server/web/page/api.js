@@ -35,11 +35,14 @@ const pulseMillis = 2000;
 
 export const token = () => sessionStorage.getItem("token") ?? "";
 
-/** @param {string} token */
-export const useToken = (token) => sessionStorage.setItem("token", token);
-
-/** Hears "unauthorized" or "forbidden" whenever a call needs another token. */
+/** Hears "unauthorized" or "forbidden" whenever a call needs another token, and "given" once there is one. */
 export const tokenEvents = new EventTarget();
+
+/** @param {string} token */
+export function useToken(token) {
+  sessionStorage.setItem("token", token);
+  tokenEvents.dispatchEvent(new Event("given"));
+}
 
 /**
  * @param {string} path
@@ -55,7 +58,8 @@ async function call(path, request = {}, read = (reply) => reply.json()) {
   try {
     const reply = await fetch(path, { ...request, headers, signal });
     if (reply.ok) return await read(reply);
-    problem = await reply.json();
+    // A refusal with no code is a proxy's.
+    problem = { code: reply.status === 413 ? "too_large" : "unreachable", ...(await reply.json().catch(() => ({}))) };
   } catch {
     problem = { code: (await changed(request.body)) ? "file_changed" : signal.reason?.name === "TimeoutError" ? "timeout" : "unreachable" };
   }
@@ -75,6 +79,7 @@ const changed = async (body) => body instanceof Blob && body.slice(0, 1).text().
  */
 async function longCall(path, request, read) {
   const control = new AbortController();
+  request?.signal?.addEventListener("abort", () => control.abort());
   const watch = async () => {
     await new Promise((resolve) => setTimeout(resolve, pulseMillis));
     if (!control.signal.aborted) await fetch("healthz", { signal: AbortSignal.timeout(patienceMillis) }).then(watch, (error) => control.abort(error));
@@ -107,13 +112,14 @@ export const plan = (capacity, rate) => call(`v1/plan?${new URLSearchParams({ ca
 export const list = (after) => call(`v1/filters?${new URLSearchParams({ after, limit: "20" })}`);
 
 /**
- * Gives null if there is no such filter, and no settings if damage has taken them.
+ * The filter that an upload would replace: null if there is none, and no settings if damage has taken them.
  * @param {string} name
  * @returns {Promise<{settings?: Settings} | null>}
  */
 export async function find(name) {
   try {
     const status = await call(`${pathOf(name)}/status`);
+    if (status.source) throw new Failure({ code: "declared" });
     return status.rate > 0 ? { settings: status } : {};
   } catch (error) {
     if (problemOf(error).code === "not_found") return null;
@@ -131,15 +137,19 @@ export const ask = (name, key, /** @type {"check" | "explain"} */ how) => call(`
 
 const previewBytes = 128 << 10;
 const previewLength = 10;
+let previewing = new AbortController();
 
 /**
  * Sends the start of a file, and all of it only if that does not tell, as with a workbook.
+ * It ends the preview before it, which may still be sending a large file.
  * @param {URLSearchParams} query
  * @param {File} file
  * @returns {Promise<Spelled[]>}
  */
 export async function preview(query, file) {
-  const keysOf = async (/** @type {Blob} */ body) => (await longCall(`v1/preview?${query}`, { method: "POST", body })).keys;
+  previewing.abort();
+  const { signal } = (previewing = new AbortController());
+  const keysOf = async (/** @type {Blob} */ body) => (await longCall(`v1/preview?${query}`, { method: "POST", body, signal })).keys;
   if (file.size > previewBytes) {
     try {
       const keys = await keysOf(file.slice(0, previewBytes));

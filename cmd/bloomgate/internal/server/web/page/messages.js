@@ -1,6 +1,7 @@
 // What the page says: verdicts in a box, and complaints beside a field. Each is given as a
 // function, so that it follows a change of language.
 
+import { tokenEvents } from "./api.js";
 import { button, html } from "./dom.js";
 import { t, write } from "./language.js";
 
@@ -41,9 +42,13 @@ export const detailsOf = ({ error }) => (error ? [html("details", {}, html("summ
  * @param {Problem} problem
  * @param {() => unknown} retry
  */
-export const showFailure = (box, problem, retry) => showVerdict(box, () => ({
-  tone: "wrong", title: t.failed, reason: wordsOf(problem), more: [...detailsOf(problem), button(t.retry, retry, { class: "retry" })],
-}));
+export function showFailure(box, problem, retry) {
+  showVerdict(box, () => ({
+    tone: "wrong", title: t.failed, reason: wordsOf(problem), more: [...detailsOf(problem), button(t.retry, retry, { class: "retry" })],
+  }));
+  // What it says of a token is not true of the next.
+  if (["unauthorized", "forbidden"].includes(problem.code)) tokenEvents.addEventListener("given", () => write(box), { once: true });
+}
 
 let complaints = 0;
 

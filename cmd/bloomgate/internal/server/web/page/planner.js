@@ -72,7 +72,7 @@ export async function show() {
       [t.classicSize, bytes(classicBytes(capacity, info.rate))],
     ]));
     byId("plan-command", HTMLElement).replaceChildren(
-      "bloomgate build keys.bloom keys.txt ", html("span", {}, `--capacity ${capacity}`), " ", html("span", {}, `--rate ${rate(info.rate)}`),
+      "bloomgate build keys.bloom keys.txt ", html("span", {}, `--capacity ${capacity}`), " ", html("span", {}, `--rate ${typed(wanted).replaceAll(" ", "")}`),
     );
   } catch (error) {
     if (turn === latest) report(problemOf(error), show);

@@ -48,6 +48,7 @@ const offerJoining = () => together.closest("label")?.toggleAttribute("hidden", 
 export function showKeys(keys) {
   const row = (/** @type {"th" | "td"} */ kind, /** @type {string[]} */ ...cells) => html("tr", {}, ...cells.map((cell) => html(kind, {}, cell)));
   table.hidden = !keys;
+  if (keys && chosenColumns().length === 0) forgetColumns(); // none was needed after all
   write(table, () => (keys?.length
     ? [html("caption", {}, t.firstKeys), row("th", t.line, t.inFile, t.asStored),
       ...keys.slice(0, shownKeys).map(({ line, key, spelling }) => row("td", String(line), key, spelling))]

@@ -185,7 +185,7 @@ export const en = {
   /** @type {Sentence} */ notReplaced: (name) => `${name} was not replaced`,
   /** @type {Sentence} */ overCapacity: (capacity) => ` That is more than its capacity of ${capacity}, so it gives more false positives than promised.`,
   /** @type {Sentence} */ made: (name) => `Made ${name}`,
-  /** @type {Sentence} */ holds: (keys, size) => `About ${keys} keys in ${size}.`,
+  /** @type {Sentence} */ holds: (keys, size) => `About ${keys} ${keys === "1" ? "key" : "keys"} in ${size}.`,
   /** @type {Sentence} */ skipped: (keys) => ` Skipped as unreadable: ${keys}.`,
   /** @type {Sentence} */ sheetsSkipped: (sheets) => ` Sheets that lack the column, and were not read: ${sheets}.`,
 
@@ -212,7 +212,7 @@ export const en = {
     rate: "Give a rate below 100% and no lower than 1e-15, such as 1% or 0.001.",
     scheme: "This is not a list of that kind of key. For a hosts file or an adblock list choose domains, and for ranges IP addresses.",
     region: "A number has no country code. Write it with one, as in +44…, or give the filter a country.",
-    column: "The keys cannot be found this way. Change the choice here, or type a column under “More on reading the file”.",
+    column: "The keys cannot be found this way. Change the choice here, or under “More on reading the file”. A web page or a JSON array must first be saved as plain text, CSV or JSON Lines.",
     delimiter: "The cells cannot be told apart. Type what parts them, such as | or :, or the word tab or space.",
     encoding: "The file cannot be read in this encoding. Name the one that it was saved in, such as gbk or windows-1252.",
     skip_invalid: "This cannot be read as keys of the chosen kind. Mend the file and choose it again, or tick “Skip keys that cannot be read”.",

@@ -1,4 +1,4 @@
-import { build, find, preview, problemOf } from "./api.js";
+import { build, find, preview, problemOf, tokenEvents } from "./api.js";
 import { button, byId } from "./dom.js";
 import { bytes, count, list, quoted } from "./format.js";
 import { t, write } from "./language.js";
@@ -9,6 +9,7 @@ import { forgetEdits, readSettings, showSettings } from "./settings.js";
 const form = byId("upload-form", HTMLFormElement);
 const file = byId("upload-file", HTMLInputElement);
 const name = byId("upload-name", HTMLInputElement);
+const encoding = byId("upload-encoding", HTMLInputElement);
 const make = byId("upload", HTMLButtonElement);
 const result = byId("upload-result", HTMLElement);
 
@@ -72,6 +73,7 @@ function report(problem, retry) {
   write(result);
   if (code === "file_changed") file.value = "";
   if (ofColumns || problem.columns) askForColumn(problem);
+  if (problem.columns?.join().includes("\uFFFD")) complain(encoding, { code, parameter: "encoding" }); // the choices are garbled
   if (problem.columns) return; // a question, which the chooser asks
   if (ofColumns) return complain(chooser, { ...problem, parameter: "column" });
   const named = form.querySelector(`[name="${CSS.escape(parameter)}"]:enabled:not([type=checkbox])`);
@@ -108,8 +110,14 @@ async function send(upload) {
     if (upload.name === name.value.trim()) showSettings({ settings: made });
   } catch (error) {
     const problem = problemOf(error);
-    if (problem.code === "shrunk" || problem.code === "would_shed") offerToGoAhead(upload, problem.code === "shrunk");
-    else report(problem, () => work(() => send(upload)));
+    if (problem.code === "shrunk" && !upload.replaces) {
+      write(result);
+      complain(file, () => t.noKeys);
+    } else if (problem.code === "shrunk" || problem.code === "would_shed") {
+      offerToGoAhead(upload, problem.code === "shrunk");
+    } else {
+      report(problem, () => work(() => send(upload)));
+    }
   }
   changed(upload.name); // a reply may be lost after the change is made
 }
@@ -169,5 +177,6 @@ export function offerUploads(afterUpload) {
   file.oncancel = edited; // also when the same file is chosen again
   for (const field of form.querySelectorAll("[data-recuts]")) field.addEventListener("input", forgetColumns);
   form.oninput = edited;
+  tokenEvents.addEventListener("given", edited);
   onSubmit(form, () => work(submit));
 }
