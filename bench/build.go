@@ -58,7 +58,14 @@ func buildSuite(r *run) error {
 		contenders = append(contenders, r.buildTurn("bloomgate build --scheme "+scheme.name, bloomgate, scheme.name))
 	}
 	hashes := r.buildFrom("bloomgate build --scheme hex, from HASH:count", bloomgate, buildScheme{"hex", hashCount}, "--delimiter", ":", "--column", "1")
-	all, err := r.measure(append(contenders, hashes)...)
+	rawHashes := r.buildFrom("bloomgate build --scheme raw, from those lines", bloomgate, buildScheme{"hex", hashCount}, "--scheme", "raw")
+	contenders = append(contenders, hashes, rawHashes)
+	if *earlier != "" {
+		for _, scheme := range buildSchemes {
+			contenders = append(contenders, r.buildTurn(earlierName+", "+scheme.name, *earlier, scheme.name))
+		}
+	}
+	all, err := r.measure(contenders...)
 	if err != nil {
 		return err
 	}

@@ -36,13 +36,18 @@ func dedupSuite(r *run) error {
 			return err
 		}
 	}
-	all, err := r.measure(
+	contenders := []contender{
 		shell(ours, full, dedupCommand+` "$input"`),
 		shell(piped, full, `cat "$input" | `+dedupCommand),
 		shell(tenth, small, dedupCommand+` "$input"`),
 		shell("huniq", full, `"$huniq" < "$input"`),
 		shell(sort, full, `sort -u "$input"`),
-		shell(awk, full, `awk '!s[$0]++' "$input"`))
+		shell(awk, full, `awk '!s[$0]++' "$input"`),
+	}
+	if *earlier != "" {
+		contenders = append(contenders, r.dedupScript(earlierName, full, dedupCommand+` "$input"`, "bloomgate="+*earlier))
+	}
+	all, err := r.measure(contenders...)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,10 @@ import (
 
 	"github.com/bloomgate/bloomgate/internal/testenv"
 )
+
+var earlier = flag.String("earlier", "", "build, dedup and server: also run the bloomgate in this `file`, to see what a change did")
+
+const earlierName = "bloomgate, the earlier build"
 
 // source is the path of a file in bench/.
 func source(path string) string { return filepath.Join(testenv.Root(), "bench", path) }

@@ -64,6 +64,9 @@ func serverSuite(r *run) error {
 			peer, contenders = module, append(contenders, entrant(module, bloomLoads, durableRedis("--loadmodule", *redisBloom)))
 		}
 		contenders = append(contenders, entrant(sets, setLoads, durableRedis()))
+		if *earlier != "" {
+			contenders = append(contenders, entrant(earlierName, bloomLoads, func(dir string) starter { return r.serve(*earlier, dir, fsync) }))
+		}
 		if *otherServer != "" {
 			contenders = append(contenders, entrant(*otherServer, bloomLoads, func(string) starter { return reach(*otherServer) }))
 		}
