@@ -110,7 +110,7 @@ func (p *part) encodingFault(s string) error {
 	switch o := p.options; {
 	case p.text.decoded && strings.Contains(s, "\uFFFD"):
 		return errUndecoded
-	case o.rawList() && (o.PrintsRows || o.wholeLines()): // the bytes are what is wanted
+	case o.rawList() && (o.takesAnyRows() || o.wholeLines()): // the bytes are what is wanted
 		return nil
 	case o.typed() && strings.IndexByte(s, 0) >= 0:
 		return errNUL

@@ -29,7 +29,7 @@ func (p *part) chooseFormat(lines string, final bool) (enough bool, err error) {
 	switch {
 	case first == "" && !o.rawList() && !final && strings.HasPrefix(trim(lines), "//"):
 		return false, nil
-	case o.rawList() && (o.wholeLines() || o.PrintsRows && !o.Checks && startsJSON(first)):
+	case o.rawList() && (o.wholeLines() || o.takesAnyRows() && startsJSON(first)):
 		return o.PrintsRows || !noText(lines), nil
 	case o.wholeLines():
 		return p.chooseList(lines)

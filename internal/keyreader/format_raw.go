@@ -19,11 +19,14 @@ var (
 // rawLines is the format in which a key is a line's bytes.
 type rawLines struct{ byLine }
 
+// takesAnyRows reports whether rows are only compared with each other, as in dedup, so that none can be misread.
+func (o Options) takesAnyRows() bool { return o.PrintsRows && !o.Checks }
+
 // chooseRaw makes sure that whole lines are what is meant. It never waits for more of them,
 // since a slow pipe's first line is due at once.
 func (p *part) chooseRaw(lines string, final bool) error {
 	s, isTable := p.findTable(lines, final)
-	anyRows := p.options.PrintsRows && !p.options.Checks
+	anyRows := p.options.takesAnyRows()
 	switch {
 	case anyRows && isTable, p.options.PrintsRows && !isTable && hasTableName(p.name):
 		p.guessHeader(s)
