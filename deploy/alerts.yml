@@ -14,7 +14,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz says why."
+          summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz puts the cause in the log."
 
       # Allow for the longest scan, since a followed filter is not ready during one.
       - alert: BloomgateFilterNotReady

@@ -29,7 +29,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz says why."}
+            exp_annotations: {summary: "Changes are refused: the disk is full or failing, or Redis is down. GET /readyz puts the cause in the log."}
       - alertname: BloomgateFilterNotReady
         eval_time: 1h
         exp_alerts:

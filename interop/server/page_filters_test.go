@@ -172,7 +172,7 @@ func TestBehindAProxy(t *testing.T) {
 	var held atomic.Int32
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case r.Method == "PUT":
+		case r.Method == http.MethodPut:
 			http.Error(w, "<h1>413</h1>", http.StatusRequestEntityTooLarge)
 		case strings.HasSuffix(r.URL.Path, "/explain"):
 			http.Error(w, `{"message": "Bad gateway"}`, http.StatusBadGateway)
