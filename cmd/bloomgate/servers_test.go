@@ -3,6 +3,7 @@ package main
 import (
 	"database/sql"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -129,6 +130,11 @@ func TestKeysFromSQLShards(t *testing.T) {
 	must(last.Exec("INSERT INTO users VALUES (9223372036854775807)"))
 	for _, filter := range filters {
 		succeed(t, "", append([]string{"add", filter}, args...)...)
+	}
+	rejects := tempFile(t, "rejects")
+	succeed(t, "", "add", filters[0], "--sql", args[3], "--query", "SELECT 'x' || id FROM users WHERE id = 7", "--rejects", rejects)
+	if got := string(must(os.ReadFile(rejects))); got != "x7\n" {
+		t.Errorf("the rejects are %q", got)
 	}
 	must(last.Exec("DROP TABLE users"))
 	for _, filter := range filters {
