@@ -31,7 +31,7 @@ var fastPaths = []fastPath{
 	{"domain shortcut", "internal/scheme/*.go", "appendPlainHost(dst, name)", "dst, false", buildRow("domain")},
 	{
 		"phone shortcut", "internal/scheme/phone.go",
-		"appendPlain(dst []byte, key string) ([]byte, bool) {", "appendPlain(dst []byte, key string) ([]byte, bool) { return dst, false",
+		"s.appendPlain(dst, key)", "dst, false",
 		buildRow("phone"),
 	},
 	{
@@ -45,7 +45,7 @@ var fastPaths = []fastPath{
 	},
 	{"kernels for the 128-bit hash", "internal/block/hash_amd64.go", "length <= 16 && h.Wide", "h.Wide", dedupRow},
 	{
-		"hashing by length", "internal/block/hash_amd64.go", "&& keys.mixed()", "&& false",
+		"hashing by length", "internal/block/hash_amd64.go", "&& keys.mixed(h.Wide)", "&& false",
 		filterRow("fixed", 0.01, smallFilter, "url", batchLookup),
 	},
 	{

@@ -5190,8 +5190,8 @@ drainEarly:
 	RET
 
 // func hashWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
-// Requires: BMI2
-TEXT ·hashWide(SB), $0-72
+// Requires: BMI2, CMOV
+TEXT ·hashWide(SB), $32-72
 	MOVQ secret+0(FP), AX
 	MOVQ digests+40(FP), CX
 	MOVQ keys+8(FP), SI
@@ -5208,7 +5208,7 @@ key:
 	XORQ  R10, R10
 	CMPQ  R8, $0x00000020
 	JBE   keyfalsePair0
-	CMPQ  R8, $0x00000040
+	CMPQ  R8, $0x0000002f
 	JBE   keyfalsePair1
 	CMPQ  R8, $0x00000060
 	JBE   keyfalsePair2
@@ -5405,24 +5405,29 @@ keyfalsePair3:
 	XORQ  R12, R10
 
 keyfalsePair2:
-	MOVQ  32(DI), DX
-	MOVQ  40(DI), R11
-	LEAQ  (DX)(R11*1), R12
-	XORQ  128(AX), DX
-	XORQ  136(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R9
-	MOVQ  -48(DI)(R8*1), DX
-	MOVQ  -40(DI)(R8*1), R11
-	LEAQ  (DX)(R11*1), R13
-	XORQ  144(AX), DX
-	XORQ  152(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R10
-	XORQ  R13, R9
-	XORQ  R12, R10
+	MOVQ    R9, (SP)
+	MOVQ    R10, 8(SP)
+	MOVQ    32(DI), DX
+	MOVQ    40(DI), R11
+	LEAQ    (DX)(R11*1), R12
+	XORQ    128(AX), DX
+	XORQ    136(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    DX, R11
+	ADDQ    R11, R9
+	MOVQ    -48(DI)(R8*1), DX
+	MOVQ    -40(DI)(R8*1), R11
+	LEAQ    (DX)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    DX, R11
+	ADDQ    R11, R10
+	XORQ    R13, R9
+	XORQ    R12, R10
+	CMPQ    R8, $0x40
+	CMOVQLS (SP), R9
+	CMOVQLS 8(SP), R10
 
 keyfalsePair1:
 	MOVQ  16(DI), DX
@@ -5507,7 +5512,7 @@ keyfalseMixed:
 	XORQ  R10, R10
 	CMPQ  R8, $0x00000020
 	JBE   keytruePair0
-	CMPQ  R8, $0x00000040
+	CMPQ  R8, $0x0000002f
 	JBE   keytruePair1
 	CMPQ  R8, $0x00000060
 	JBE   keytruePair2
@@ -5704,24 +5709,29 @@ keytruePair3:
 	XORQ  R12, R10
 
 keytruePair2:
-	MOVQ  32(DI), DX
-	MOVQ  40(DI), R11
-	LEAQ  (DX)(R11*1), R12
-	XORQ  128(AX), DX
-	XORQ  136(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R9
-	MOVQ  -48(DI)(R8*1), DX
-	MOVQ  -40(DI)(R8*1), R11
-	LEAQ  (DX)(R11*1), R13
-	XORQ  144(AX), DX
-	XORQ  152(AX), R11
-	MULXQ R11, DX, R11
-	XORQ  DX, R11
-	ADDQ  R11, R10
-	XORQ  R13, R9
-	XORQ  R12, R10
+	MOVQ    R9, 16(SP)
+	MOVQ    R10, 24(SP)
+	MOVQ    32(DI), DX
+	MOVQ    40(DI), R11
+	LEAQ    (DX)(R11*1), R12
+	XORQ    128(AX), DX
+	XORQ    136(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    DX, R11
+	ADDQ    R11, R9
+	MOVQ    -48(DI)(R8*1), DX
+	MOVQ    -40(DI)(R8*1), R11
+	LEAQ    (DX)(R11*1), R13
+	XORQ    144(AX), DX
+	XORQ    152(AX), R11
+	MULXQ   R11, DX, R11
+	XORQ    DX, R11
+	ADDQ    R11, R10
+	XORQ    R13, R9
+	XORQ    R12, R10
+	CMPQ    R8, $0x40
+	CMOVQLS 16(SP), R9
+	CMOVQLS 24(SP), R10
 
 keytruePair1:
 	MOVQ  16(DI), DX
@@ -5802,8 +5812,8 @@ hashed:
 	RET
 
 // func testWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
-// Requires: AVX, AVX2, BMI2, MMX+
-TEXT ·testWide(SB), $2048-72
+// Requires: AVX, AVX2, BMI2, CMOV, MMX+
+TEXT ·testWide(SB), $2112-72
 	MOVQ    secret+0(FP), AX
 	MOVQ    digests+40(FP), CX
 	MOVQ    keys+8(FP), SI
@@ -5828,7 +5838,7 @@ skipping:
 	XORQ  R12, R12
 	CMPQ  R10, $0x00000020
 	JBE   skippingfalsePair0
-	CMPQ  R10, $0x00000040
+	CMPQ  R10, $0x0000002f
 	JBE   skippingfalsePair1
 	CMPQ  R10, $0x00000060
 	JBE   skippingfalsePair2
@@ -6025,24 +6035,29 @@ skippingfalsePair3:
 	XORQ  R14, R12
 
 skippingfalsePair2:
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R13
-	LEAQ  (DX)(R13*1), R14
-	XORQ  128(AX), DX
-	XORQ  136(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R11
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R13
-	LEAQ  (DX)(R13*1), R15
-	XORQ  144(AX), DX
-	XORQ  152(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R12
-	XORQ  R15, R11
-	XORQ  R14, R12
+	MOVQ    R11, 2048(SP)
+	MOVQ    R12, 2056(SP)
+	MOVQ    32(R9), DX
+	MOVQ    40(R9), R13
+	LEAQ    (DX)(R13*1), R14
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R11
+	MOVQ    -48(R9)(R10*1), DX
+	MOVQ    -40(R9)(R10*1), R13
+	LEAQ    (DX)(R13*1), R15
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	XORQ    R15, R11
+	XORQ    R14, R12
+	CMPQ    R10, $0x40
+	CMOVQLS 2048(SP), R11
+	CMOVQLS 2056(SP), R12
 
 skippingfalsePair1:
 	MOVQ  16(R9), DX
@@ -6150,7 +6165,7 @@ skippingfalseEarly:
 	XORQ  R12, R12
 	CMPQ  R10, $0x00000020
 	JBE   skippingtruePair0
-	CMPQ  R10, $0x00000040
+	CMPQ  R10, $0x0000002f
 	JBE   skippingtruePair1
 	CMPQ  R10, $0x00000060
 	JBE   skippingtruePair2
@@ -6347,24 +6362,29 @@ skippingtruePair3:
 	XORQ  R14, R12
 
 skippingtruePair2:
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R13
-	LEAQ  (DX)(R13*1), R14
-	XORQ  128(AX), DX
-	XORQ  136(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R11
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R13
-	LEAQ  (DX)(R13*1), R15
-	XORQ  144(AX), DX
-	XORQ  152(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R12
-	XORQ  R15, R11
-	XORQ  R14, R12
+	MOVQ    R11, 2064(SP)
+	MOVQ    R12, 2072(SP)
+	MOVQ    32(R9), DX
+	MOVQ    40(R9), R13
+	LEAQ    (DX)(R13*1), R14
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R11
+	MOVQ    -48(R9)(R10*1), DX
+	MOVQ    -40(R9)(R10*1), R13
+	LEAQ    (DX)(R13*1), R15
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	XORQ    R15, R11
+	XORQ    R14, R12
+	CMPQ    R10, $0x40
+	CMOVQLS 2064(SP), R11
+	CMOVQLS 2072(SP), R12
 
 skippingtruePair1:
 	MOVQ  16(R9), DX
@@ -6478,7 +6498,7 @@ plain:
 	XORQ  R12, R12
 	CMPQ  R10, $0x00000020
 	JBE   plainfalsePair0
-	CMPQ  R10, $0x00000040
+	CMPQ  R10, $0x0000002f
 	JBE   plainfalsePair1
 	CMPQ  R10, $0x00000060
 	JBE   plainfalsePair2
@@ -6675,24 +6695,29 @@ plainfalsePair3:
 	XORQ  R14, R12
 
 plainfalsePair2:
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R13
-	LEAQ  (DX)(R13*1), R14
-	XORQ  128(AX), DX
-	XORQ  136(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R11
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R13
-	LEAQ  (DX)(R13*1), R15
-	XORQ  144(AX), DX
-	XORQ  152(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R12
-	XORQ  R15, R11
-	XORQ  R14, R12
+	MOVQ    R11, 2080(SP)
+	MOVQ    R12, 2088(SP)
+	MOVQ    32(R9), DX
+	MOVQ    40(R9), R13
+	LEAQ    (DX)(R13*1), R14
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R11
+	MOVQ    -48(R9)(R10*1), DX
+	MOVQ    -40(R9)(R10*1), R13
+	LEAQ    (DX)(R13*1), R15
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	XORQ    R15, R11
+	XORQ    R14, R12
+	CMPQ    R10, $0x40
+	CMOVQLS 2080(SP), R11
+	CMOVQLS 2088(SP), R12
 
 plainfalsePair1:
 	MOVQ  16(R9), DX
@@ -6797,7 +6822,7 @@ plainfalseEarly:
 	XORQ  R12, R12
 	CMPQ  R10, $0x00000020
 	JBE   plaintruePair0
-	CMPQ  R10, $0x00000040
+	CMPQ  R10, $0x0000002f
 	JBE   plaintruePair1
 	CMPQ  R10, $0x00000060
 	JBE   plaintruePair2
@@ -6994,24 +7019,29 @@ plaintruePair3:
 	XORQ  R14, R12
 
 plaintruePair2:
-	MOVQ  32(R9), DX
-	MOVQ  40(R9), R13
-	LEAQ  (DX)(R13*1), R14
-	XORQ  128(AX), DX
-	XORQ  136(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R11
-	MOVQ  -48(R9)(R10*1), DX
-	MOVQ  -40(R9)(R10*1), R13
-	LEAQ  (DX)(R13*1), R15
-	XORQ  144(AX), DX
-	XORQ  152(AX), R13
-	MULXQ R13, DX, R13
-	XORQ  DX, R13
-	ADDQ  R13, R12
-	XORQ  R15, R11
-	XORQ  R14, R12
+	MOVQ    R11, 2096(SP)
+	MOVQ    R12, 2104(SP)
+	MOVQ    32(R9), DX
+	MOVQ    40(R9), R13
+	LEAQ    (DX)(R13*1), R14
+	XORQ    128(AX), DX
+	XORQ    136(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R11
+	MOVQ    -48(R9)(R10*1), DX
+	MOVQ    -40(R9)(R10*1), R13
+	LEAQ    (DX)(R13*1), R15
+	XORQ    144(AX), DX
+	XORQ    152(AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	XORQ    R15, R11
+	XORQ    R14, R12
+	CMPQ    R10, $0x40
+	CMOVQLS 2096(SP), R11
+	CMOVQLS 2104(SP), R12
 
 plaintruePair1:
 	MOVQ  16(R9), DX
@@ -7139,8 +7169,8 @@ drainEarly:
 	RET
 
 // func hashOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
-// Requires: BMI2
-TEXT ·hashOrderedWide(SB), $0-72
+// Requires: BMI2, CMOV
+TEXT ·hashOrderedWide(SB), $32-72
 	MOVQ secret+0(FP), AX
 	MOVQ digests+40(FP), CX
 	MOVQ order+24(FP), SI
@@ -7161,7 +7191,7 @@ key:
 	XORQ    R11, R11
 	CMPQ    R9, $0x00000020
 	JBE     keyfalsePair0
-	CMPQ    R9, $0x00000040
+	CMPQ    R9, $0x0000002f
 	JBE     keyfalsePair1
 	CMPQ    R9, $0x00000060
 	JBE     keyfalsePair2
@@ -7358,24 +7388,29 @@ keyfalsePair3:
 	XORQ  R13, R11
 
 keyfalsePair2:
-	MOVQ  32(R8), DX
-	MOVQ  40(R8), R12
-	LEAQ  (DX)(R12*1), R13
-	XORQ  128(AX), DX
-	XORQ  136(AX), R12
-	MULXQ R12, DX, R12
-	XORQ  DX, R12
-	ADDQ  R12, R10
-	MOVQ  -48(R8)(R9*1), DX
-	MOVQ  -40(R8)(R9*1), R12
-	LEAQ  (DX)(R12*1), R14
-	XORQ  144(AX), DX
-	XORQ  152(AX), R12
-	MULXQ R12, DX, R12
-	XORQ  DX, R12
-	ADDQ  R12, R11
-	XORQ  R14, R10
-	XORQ  R13, R11
+	MOVQ    R10, (SP)
+	MOVQ    R11, 8(SP)
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    -48(R8)(R9*1), DX
+	MOVQ    -40(R8)(R9*1), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    144(AX), DX
+	XORQ    152(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x40
+	CMOVQLS (SP), R10
+	CMOVQLS 8(SP), R11
 
 keyfalsePair1:
 	MOVQ  16(R8), DX
@@ -7463,7 +7498,7 @@ keyfalseMixed:
 	XORQ    R11, R11
 	CMPQ    R9, $0x00000020
 	JBE     keytruePair0
-	CMPQ    R9, $0x00000040
+	CMPQ    R9, $0x0000002f
 	JBE     keytruePair1
 	CMPQ    R9, $0x00000060
 	JBE     keytruePair2
@@ -7660,24 +7695,29 @@ keytruePair3:
 	XORQ  R13, R11
 
 keytruePair2:
-	MOVQ  32(R8), DX
-	MOVQ  40(R8), R12
-	LEAQ  (DX)(R12*1), R13
-	XORQ  128(AX), DX
-	XORQ  136(AX), R12
-	MULXQ R12, DX, R12
-	XORQ  DX, R12
-	ADDQ  R12, R10
-	MOVQ  -48(R8)(R9*1), DX
-	MOVQ  -40(R8)(R9*1), R12
-	LEAQ  (DX)(R12*1), R14
-	XORQ  144(AX), DX
-	XORQ  152(AX), R12
-	MULXQ R12, DX, R12
-	XORQ  DX, R12
-	ADDQ  R12, R11
-	XORQ  R14, R10
-	XORQ  R13, R11
+	MOVQ    R10, 16(SP)
+	MOVQ    R11, 24(SP)
+	MOVQ    32(R8), DX
+	MOVQ    40(R8), R12
+	LEAQ    (DX)(R12*1), R13
+	XORQ    128(AX), DX
+	XORQ    136(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R10
+	MOVQ    -48(R8)(R9*1), DX
+	MOVQ    -40(R8)(R9*1), R12
+	LEAQ    (DX)(R12*1), R14
+	XORQ    144(AX), DX
+	XORQ    152(AX), R12
+	MULXQ   R12, DX, R12
+	XORQ    DX, R12
+	ADDQ    R12, R11
+	XORQ    R14, R10
+	XORQ    R13, R11
+	CMPQ    R9, $0x40
+	CMOVQLS 16(SP), R10
+	CMOVQLS 24(SP), R11
 
 keytruePair1:
 	MOVQ  16(R8), DX
@@ -7757,8 +7797,8 @@ hashed:
 	RET
 
 // func testOrderedWide(secret *uint64, keys *byte, stride int, order *uint8, n int, digests *uint64, layout *uint64, answers *bool) (done int)
-// Requires: AVX, AVX2, BMI2, MMX+
-TEXT ·testOrderedWide(SB), $2048-72
+// Requires: AVX, AVX2, BMI2, CMOV, MMX+
+TEXT ·testOrderedWide(SB), $2112-72
 	MOVQ    secret+0(FP), AX
 	MOVQ    digests+40(FP), CX
 	MOVQ    order+24(FP), SI
@@ -7787,7 +7827,7 @@ skipping:
 	XORQ    R13, R13
 	CMPQ    R11, $0x00000020
 	JBE     skippingfalsePair0
-	CMPQ    R11, $0x00000040
+	CMPQ    R11, $0x0000002f
 	JBE     skippingfalsePair1
 	CMPQ    R11, $0x00000060
 	JBE     skippingfalsePair2
@@ -7984,24 +8024,29 @@ skippingfalsePair3:
 	XORQ  R15, R13
 
 skippingfalsePair2:
-	MOVQ  32(R10), DX
-	MOVQ  40(R10), R14
-	LEAQ  (DX)(R14*1), R15
-	XORQ  128(AX), DX
-	XORQ  136(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R12
-	MOVQ  -48(R10)(R11*1), DX
-	MOVQ  -40(R10)(R11*1), R14
-	LEAQ  (DX)(R14*1), BP
-	XORQ  144(AX), DX
-	XORQ  152(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R13
-	XORQ  BP, R12
-	XORQ  R15, R13
+	MOVQ    R12, 2048(SP)
+	MOVQ    R13, 2056(SP)
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x40
+	CMOVQLS 2048(SP), R12
+	CMOVQLS 2056(SP), R13
 
 skippingfalsePair1:
 	MOVQ  16(R10), DX
@@ -8114,7 +8159,7 @@ skippingfalseEarly:
 	XORQ    R13, R13
 	CMPQ    R11, $0x00000020
 	JBE     skippingtruePair0
-	CMPQ    R11, $0x00000040
+	CMPQ    R11, $0x0000002f
 	JBE     skippingtruePair1
 	CMPQ    R11, $0x00000060
 	JBE     skippingtruePair2
@@ -8311,24 +8356,29 @@ skippingtruePair3:
 	XORQ  R15, R13
 
 skippingtruePair2:
-	MOVQ  32(R10), DX
-	MOVQ  40(R10), R14
-	LEAQ  (DX)(R14*1), R15
-	XORQ  128(AX), DX
-	XORQ  136(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R12
-	MOVQ  -48(R10)(R11*1), DX
-	MOVQ  -40(R10)(R11*1), R14
-	LEAQ  (DX)(R14*1), BP
-	XORQ  144(AX), DX
-	XORQ  152(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R13
-	XORQ  BP, R12
-	XORQ  R15, R13
+	MOVQ    R12, 2064(SP)
+	MOVQ    R13, 2072(SP)
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x40
+	CMOVQLS 2064(SP), R12
+	CMOVQLS 2072(SP), R13
 
 skippingtruePair1:
 	MOVQ  16(R10), DX
@@ -8447,7 +8497,7 @@ plain:
 	XORQ    R13, R13
 	CMPQ    R11, $0x00000020
 	JBE     plainfalsePair0
-	CMPQ    R11, $0x00000040
+	CMPQ    R11, $0x0000002f
 	JBE     plainfalsePair1
 	CMPQ    R11, $0x00000060
 	JBE     plainfalsePair2
@@ -8644,24 +8694,29 @@ plainfalsePair3:
 	XORQ  R15, R13
 
 plainfalsePair2:
-	MOVQ  32(R10), DX
-	MOVQ  40(R10), R14
-	LEAQ  (DX)(R14*1), R15
-	XORQ  128(AX), DX
-	XORQ  136(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R12
-	MOVQ  -48(R10)(R11*1), DX
-	MOVQ  -40(R10)(R11*1), R14
-	LEAQ  (DX)(R14*1), BP
-	XORQ  144(AX), DX
-	XORQ  152(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R13
-	XORQ  BP, R12
-	XORQ  R15, R13
+	MOVQ    R12, 2080(SP)
+	MOVQ    R13, 2088(SP)
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x40
+	CMOVQLS 2080(SP), R12
+	CMOVQLS 2088(SP), R13
 
 plainfalsePair1:
 	MOVQ  16(R10), DX
@@ -8771,7 +8826,7 @@ plainfalseEarly:
 	XORQ    R13, R13
 	CMPQ    R11, $0x00000020
 	JBE     plaintruePair0
-	CMPQ    R11, $0x00000040
+	CMPQ    R11, $0x0000002f
 	JBE     plaintruePair1
 	CMPQ    R11, $0x00000060
 	JBE     plaintruePair2
@@ -8968,24 +9023,29 @@ plaintruePair3:
 	XORQ  R15, R13
 
 plaintruePair2:
-	MOVQ  32(R10), DX
-	MOVQ  40(R10), R14
-	LEAQ  (DX)(R14*1), R15
-	XORQ  128(AX), DX
-	XORQ  136(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R12
-	MOVQ  -48(R10)(R11*1), DX
-	MOVQ  -40(R10)(R11*1), R14
-	LEAQ  (DX)(R14*1), BP
-	XORQ  144(AX), DX
-	XORQ  152(AX), R14
-	MULXQ R14, DX, R14
-	XORQ  DX, R14
-	ADDQ  R14, R13
-	XORQ  BP, R12
-	XORQ  R15, R13
+	MOVQ    R12, 2096(SP)
+	MOVQ    R13, 2104(SP)
+	MOVQ    32(R10), DX
+	MOVQ    40(R10), R14
+	LEAQ    (DX)(R14*1), R15
+	XORQ    128(AX), DX
+	XORQ    136(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R12
+	MOVQ    -48(R10)(R11*1), DX
+	MOVQ    -40(R10)(R11*1), R14
+	LEAQ    (DX)(R14*1), BP
+	XORQ    144(AX), DX
+	XORQ    152(AX), R14
+	MULXQ   R14, DX, R14
+	XORQ    DX, R14
+	ADDQ    R14, R13
+	XORQ    BP, R12
+	XORQ    R15, R13
+	CMPQ    R11, $0x40
+	CMOVQLS 2096(SP), R12
+	CMOVQLS 2104(SP), R13
 
 plaintruePair1:
 	MOVQ  16(R10), DX

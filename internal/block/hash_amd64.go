@@ -18,7 +18,7 @@ func hashMany(h Hasher, keys Keys, dst []Digest, work firstProbe) {
 		s = new(h.secret())
 	}
 	var sorted [Round]uint8
-	order, ordered := InOrder[:keys.count], !keys.integers && !work.set && keys.mixed()
+	order, ordered := InOrder[:keys.count], !keys.integers && !work.set && keys.mixed(h.Wide)
 	if ordered {
 		order = keys.byLength(&sorted)
 	}
@@ -92,17 +92,23 @@ const classes = 16
 func (k Keys) text(i int) string { return *(*string)(k.at(i)) }
 
 // class may be wrong for a very long key, which costs a misprediction.
-func (k Keys) class(i int) uint8 { return lengthClass[uint8(len(k.text(i)))] % classes }
+func (k Keys) class(i int, wide bool) uint8 {
+	length := uint8(len(k.text(i)))
+	if wide && length-48 <= 96-48 { // its kernel does not branch among these
+		length = 96
+	}
+	return lengthClass[length]
+}
 
 // mixed judges by the first keys whether sorting costs less than the mispredictions that it saves.
-func (k Keys) mixed() bool {
+func (k Keys) mixed(wide bool) bool {
 	const sample = 16
 	if k.count < 2*sample {
 		return false
 	}
-	changes, last := 0, k.class(0)
+	changes, last := 0, k.class(0, wide)
 	for i := 1; i < sample; i++ {
-		class := k.class(i)
+		class := k.class(i, wide)
 		changes, last = changes+One(class != last), class
 	}
 	return changes > sample/3

@@ -46,8 +46,10 @@ func hashWide(h hasher, key reg.Register, follow func(hi reg.Register)) {
 	}
 	fromStart := func(offset int) op.Mem { return op.Mem{Base: text, Disp: offset} }
 	fromEnd := func(offset int) op.Mem { return op.Mem{Base: text, Index: length, Scale: 1, Disp: -offset} }
-	for pair := range 4 {
-		asm.CMPQ(length, op.U32(uint32(32*(pair+1))))
+	// Most URLs fall on either side of 64 bytes like a coin toss. So the third pair is mixed into
+	// every key that is long enough to read it from, and then undone for those of up to 64.
+	for pair, longest := range []uint32{32, 47, 96, 128} {
+		asm.CMPQ(length, op.U32(longest))
 		asm.JBE(h.ref(fmt.Sprint("Pair", pair)))
 	}
 
@@ -67,9 +69,19 @@ func hashWide(h hasher, key reg.Register, follow func(hi reg.Register)) {
 	mixPair(fromEnd(16), fromEnd(32), secretLastWide)
 	asm.JMP(h.ref("Mixed"))
 
-	for pair := 3; pair >= 0; pair-- { // 16 bytes from each end, moving outwards
+	loBefore, hiBefore := asm.AllocLocal(8), asm.AllocLocal(8) // no register is free
+	for pair := 3; pair >= 0; pair-- {                         // 16 bytes from each end, moving outwards
 		asm.Label(h.label(fmt.Sprint("Pair", pair)))
+		if pair == 2 {
+			asm.MOVQ(lo, loBefore)
+			asm.MOVQ(hi, hiBefore)
+		}
 		mixPair(fromStart(16*pair), fromEnd(16*(pair+1)), secretStart+4*pair)
+		if pair == 2 {
+			asm.CMPQ(length, op.Imm(64))
+			asm.CMOVQLS(loBefore, lo)
+			asm.CMOVQLS(hiBefore, hi)
+		}
 	}
 	asm.Label(h.label("Mixed"))
 
