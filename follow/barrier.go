@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -108,6 +109,7 @@ func (s *Set) runBarriers() {
 		case <-heartbeat.C:
 			_ = s.pass()
 		case <-b.wanted:
+			runtime.Gosched() // lookups that are ready to run then share this barrier, which spares the database another
 			b.mu.Lock()
 			r := b.next
 			b.next = nil
