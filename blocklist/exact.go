@@ -6,7 +6,7 @@ import "github.com/bloomgate/bloomgate/internal/scheme"
 // the entry that it came from.
 type exactSet map[string]string
 
-func newExactSet(rule scheme.Rule, entries []string) (exactSet, error) {
+func newExactSet(rule *scheme.Rule, entries []string) (exactSet, error) {
 	set := exactSet{}
 	for _, entry := range entries {
 		stored, err := scheme.Strings(rule.Stored, entry)

@@ -11,7 +11,7 @@ import (
 // exemptions are the allowlist and the appeals, spelled as the set spells its entries.
 type exemptions struct {
 	mu   sync.RWMutex
-	rule scheme.Rule
+	rule *scheme.Rule
 
 	allow      []string // as they were given
 	allowed    exactSet
@@ -21,7 +21,7 @@ type exemptions struct {
 
 // follow returns the rule of the set's scheme, and spells everything anew if that has changed.
 // Otherwise an allowed page of url/1 would go on allowing all the routes that url/2 tells apart.
-func (e *exemptions) follow(name string) scheme.Rule {
+func (e *exemptions) follow(name string) *scheme.Rule {
 	e.mu.RLock()
 	rule := e.rule
 	e.mu.RUnlock()
@@ -48,7 +48,7 @@ func (e *exemptions) follow(name string) scheme.Rule {
 }
 
 // readable leaves out the entries that rule cannot read, as it refuses a check of them too.
-func readable(rule scheme.Rule, entries []string) exactSet {
+func readable(rule *scheme.Rule, entries []string) exactSet {
 	set := exactSet{}
 	for _, entry := range entries {
 		one, _ := newExactSet(rule, []string{entry})
@@ -78,7 +78,7 @@ func (e *exemptions) find(key string) (Verdict, error) {
 	return Verdict{Reason: NotListed}, nil
 }
 
-func (e *exemptions) setAllow(rule scheme.Rule, entries []string) error {
+func (e *exemptions) setAllow(rule *scheme.Rule, entries []string) error {
 	allowed, err := newExactSet(rule, entries) // a long list holds up no check
 	if err != nil {
 		return err

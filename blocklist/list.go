@@ -114,7 +114,7 @@ func New(ctx context.Context, set bloomgate.Set, opts Options) (*List, error) {
 }
 
 // rule is how the set now spells keys, and brings the exemptions in line with that.
-func (l *List) rule() scheme.Rule {
+func (l *List) rule() *scheme.Rule {
 	if l.opened.IntegerKeys { // the set reads 42 and 042 alike, so the allowlist must too
 		return l.exempt.follow(normalize.ID + "/1")
 	}

@@ -32,7 +32,7 @@ type SpamOptions struct {
 // concurrent use. Make one with [NewSpam].
 type Spam struct {
 	list               *List
-	phone, email, text scheme.Rule
+	phone, email, text *scheme.Rule
 	own, allowed       exactSet
 	minMatches         int
 }
@@ -49,7 +49,7 @@ func NewSpam(list *List, opts SpamOptions) (s *Spam, err error) {
 	s = &Spam{list: list, allowed: exactSet{}, minMatches: max(opts.MinMatches, 1)}
 	// The set does not record how its features were spelled, so these versions must stay.
 	phone := strings.Replace(normalize.Phone(opts.Region), "phone", "phone/1", 1)
-	for name, rule := range map[string]*scheme.Rule{phone: &s.phone, "email/1 subdomains": &s.email, "text/1": &s.text} {
+	for name, rule := range map[string]**scheme.Rule{phone: &s.phone, "email/1 subdomains": &s.email, "text/1": &s.text} {
 		if *rule, err = scheme.Find(name); err != nil {
 			return nil, err
 		}

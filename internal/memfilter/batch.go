@@ -62,6 +62,10 @@ func (f *Filter) tryAddAlone(round *block.Hashed, keys block.Keys, added []bool,
 
 // HasMany sets found[i] to Has(digests[i]).
 func (f *Filter) HasMany(digests []block.Digest, found []bool) {
+	if len(digests) == 1 { // a round's buffers would make a new goroutine grow its stack
+		found[0] = f.Has(digests[0])
+		return
+	}
 	hasMany(f.live(f.now()), digests, found, nil)
 }
 

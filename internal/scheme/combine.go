@@ -46,28 +46,28 @@ func PartName(heading string) string {
 
 // combination spells each part of a key by one rule. An empty part stays empty.
 type combination struct {
-	each  Rule
+	each  *Rule
 	names []string
 }
 
-func combine(scheme string, names []string) (Rule, error) {
+func combine(scheme string, names []string) (*Rule, error) {
 	each, err := Find(scheme)
 	switch {
 	case err != nil:
-		return Rule{}, err
+		return nil, err
 	case strings.Contains(scheme, spell.CombineOption):
-		return Rule{}, errors.New("combine is given twice")
+		return nil, errors.New("combine is given twice")
 	case len(names) < 2 || len(names) > MaxParts:
-		return Rule{}, fmt.Errorf("combine takes the names of 2 to %d parts, as in combine=first,last", MaxParts)
+		return nil, fmt.Errorf("combine takes the names of 2 to %d parts, as in combine=first,last", MaxParts)
 	}
 	c := combination{each, names}
-	rule := Rule{name: cmp.Or(each.name, "raw/1") + " " + CombineOption(names), append: c.append, maxTried: 1}
+	rule := &Rule{name: cmp.Or(each.name, "raw/1") + " " + CombineOption(names), append: c.append, maxTried: 1}
 	if each.MaxTried() == 1 {
 		return rule, nil
 	}
 	for i := range names {
 		if rule.maxTried *= each.MaxTried(); rule.maxTried > maxCombinations {
-			return Rule{}, fmt.Errorf("a key under %s can have at most %d parts, as a check tries all that may cover each; the text scheme has no such limit", each.name, i)
+			return nil, fmt.Errorf("a key under %s can have at most %d parts, as a check tries all that may cover each; the text scheme has no such limit", each.name, i)
 		}
 	}
 	rule.stored, rule.tried = c.product(each.Stored), c.product(each.Tried)

@@ -27,12 +27,12 @@ const (
 // With subdomains every entry has the same reach, so it is stored as the bare name.
 type domainRule struct{ subdomains bool }
 
-func newDomainRule(o options) (Rule, error) {
+func newDomainRule(o options) (*Rule, error) {
 	r, maxTried := domainRule{o["subdomains"] != ""}, 1+maxDepth
 	if r.subdomains {
 		maxTried = maxDepth
 	}
-	return Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
+	return &Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
 }
 
 func (r domainRule) stored(dst *spell.Spellings, key string) error {

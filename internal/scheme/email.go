@@ -20,12 +20,12 @@ const usualAddress = 128
 // An address is spelled local@domain, and a rule for a whole domain as @domain.
 type emailRule struct{ subdomains, dropTags bool }
 
-func newEmailRule(o options) (Rule, error) {
+func newEmailRule(o options) (*Rule, error) {
 	r, maxTried := emailRule{o["subdomains"] != "", o["drop-tags"] != ""}, 2
 	if r.subdomains {
 		maxTried = 1 + maxDepth
 	}
-	return Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
+	return &Rule{append: r.append, stored: r.stored, tried: r.tried, covering: r.covering, maxTried: maxTried}, nil
 }
 
 func (r emailRule) stored(dst *spell.Spellings, key string) error {

@@ -23,8 +23,8 @@ func lengthsFor(addr netip.Addr) []int {
 	return lengths6
 }
 
-func newIPRule(options) (Rule, error) {
-	return Rule{append: appendIP, stored: storedIP, tried: triedIP, covering: coveringIP, maxTried: len(lengths6)}, nil
+func newIPRule(options) (*Rule, error) {
+	return &Rule{append: appendIP, stored: storedIP, tried: triedIP, covering: coveringIP, maxTried: len(lengths6)}, nil
 }
 
 func storedIP(dst *spell.Spellings, key string) error {

@@ -34,13 +34,13 @@ type phoneSpeller struct {
 	pinned  bool           // no number needs to ask dialplan.Pinned
 }
 
-func phoneRule(version int) func(options) (Rule, error) {
-	return func(o options) (Rule, error) {
+func phoneRule(version int) func(options) (*Rule, error) {
+	return func(o options) (*Rule, error) {
 		phones, err := newPhoneSpeller(version, o["region="])
 		if o["prefixes"] != "" {
 			return phonePrefixes{phones}.rule(), err
 		}
-		return Rule{append: phones.append}, err
+		return &Rule{append: phones.append}, err
 	}
 }
 

@@ -16,8 +16,8 @@ const maxPrefix = 15
 // then each of its prefixes down to the country code.
 type phonePrefixes struct{ phoneSpeller }
 
-func (s phonePrefixes) rule() Rule {
-	return Rule{
+func (s phonePrefixes) rule() *Rule {
+	return &Rule{
 		append: s.append, tried: s.tried, maxTried: 1 + maxPrefix,
 		covering: func(key string) ([]string, error) {
 			var spellings spell.Spellings

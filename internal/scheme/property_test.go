@@ -20,7 +20,7 @@ func grammarOf(scheme string) grammar {
 }
 
 // checkPromises checks what filters and blocklists assume of a rule, for one key.
-func checkPromises(rule Rule, key string) (readable bool, broken error) {
+func checkPromises(rule *Rule, key string) (readable bool, broken error) {
 	appended, err := rule.Append([]byte("before"), key)
 	stored, storedErr := Strings(rule.Stored, key)
 	tried, triedErr := Strings(rule.Tried, key)

@@ -15,13 +15,13 @@ type Rule struct {
 }
 
 // Name implements spell.Rule.
-func (r Rule) Name() string { return r.name }
+func (r *Rule) Name() string { return r.name }
 
 // MaxTried implements spell.Rule.
-func (r Rule) MaxTried() int { return max(r.maxTried, 1) }
+func (r *Rule) MaxTried() int { return max(r.maxTried, 1) }
 
 // Stored implements spell.Rule.
-func (r Rule) Stored(dst *spell.Spellings, key string) error {
+func (r *Rule) Stored(dst *spell.Spellings, key string) error {
 	if r.stored != nil {
 		return r.stored(dst, key)
 	}
@@ -29,7 +29,7 @@ func (r Rule) Stored(dst *spell.Spellings, key string) error {
 }
 
 // Tried implements spell.Rule.
-func (r Rule) Tried(dst *spell.Spellings, key string) error {
+func (r *Rule) Tried(dst *spell.Spellings, key string) error {
 	if r.tried != nil {
 		return r.tried(dst, key)
 	}
@@ -46,11 +46,11 @@ func addOne(dst *spell.Spellings, spelling func([]byte, string) ([]byte, error),
 }
 
 // Append appends the one spelling of key, even if it is a range that is stored in pieces.
-func (r Rule) Append(dst []byte, key string) ([]byte, error) { return r.append(dst, key) }
+func (r *Rule) Append(dst []byte, key string) ([]byte, error) { return r.append(dst, key) }
 
 // Covering spells the list entries that would cover key, most specific first. Unlike Tried it
 // has no bound, as it is for asking a real list.
-func (r Rule) Covering(key string) ([]string, error) {
+func (r *Rule) Covering(key string) ([]string, error) {
 	if r.covering != nil {
 		return r.covering(key)
 	}

@@ -19,7 +19,7 @@ type row struct {
 	name    string
 	version int
 	options []string // in the order of a stored name; one that ends in = takes a value
-	rule    func(options) (Rule, error)
+	rule    func(options) (*Rule, error)
 }
 
 // options holds the options that were given, as the table writes them, with their values or "on".
@@ -53,8 +53,8 @@ var Options = []Option{
 	{"drop-tags", "bool", "ignore a +tag, and dots where the provider does"},
 }
 
-func plain(spelling func([]byte, string) ([]byte, error)) func(options) (Rule, error) {
-	return func(options) (Rule, error) { return Rule{append: spelling}, nil }
+func plain(spelling func([]byte, string) ([]byte, error)) func(options) (*Rule, error) {
+	return func(options) (*Rule, error) { return &Rule{append: spelling}, nil }
 }
 
 // Names lists the schemes, for help and completion.
@@ -78,9 +78,9 @@ var found sync.Map // scheme → Rule
 
 // Find returns the rule for a scheme such as "phone/1 region=CN". Without a version it gives the
 // newest. The rule for "" and "raw" takes a key as its bytes, and has no name.
-func Find(scheme string) (Rule, error) {
+func Find(scheme string) (*Rule, error) {
 	if rule, ok := found.Load(scheme); ok {
-		return rule.(Rule), nil
+		return rule.(*Rule), nil
 	}
 	if each, names := spell.Parts(strings.ToLower(scheme)); names != nil {
 		return combine(each, names)
@@ -91,15 +91,15 @@ func Find(scheme string) (Rule, error) {
 	}
 	r, err := findRow(words[0])
 	if err != nil {
-		return Rule{}, err
+		return nil, err
 	}
 	given, err := r.parse(words[1:])
 	if err != nil {
-		return Rule{}, err
+		return nil, err
 	}
 	rule, err := r.rule(given)
 	if err != nil {
-		return Rule{}, err
+		return nil, err
 	}
 	var suffix string
 	for _, option := range r.options {

@@ -21,9 +21,9 @@ type urlSpeller struct {
 	dropTracking bool
 }
 
-func urlRule(version int) func(options) (Rule, error) {
-	return func(o options) (Rule, error) {
-		return Rule{append: urlSpeller{version, o["drop-tracking"] != ""}.append}, nil
+func urlRule(version int) func(options) (*Rule, error) {
+	return func(o options) (*Rule, error) {
+		return &Rule{append: urlSpeller{version, o["drop-tracking"] != ""}.append}, nil
 	}
 }
 

@@ -54,19 +54,25 @@ func (s *Spellings) At(i int) []byte {
 const fewSpellings = 16
 
 func (s *Spellings) appendDigests(dst []block.Digest, h block.Hasher) []block.Digest {
-	i := 0
-	for s.Len()-i > fewSpellings {
-		var round [block.Round][]byte
+	if s.Len() > fewSpellings {
+		return s.appendRounds(dst, h)
+	}
+	for i := range s.Len() {
+		dst = append(dst, h.Bytes(s.At(i)))
+	}
+	return dst
+}
+
+// appendRounds is apart because its frame would make a new goroutine grow its stack for one key.
+func (s *Spellings) appendRounds(dst []block.Digest, h block.Hasher) []block.Digest {
+	var round [block.Round][]byte
+	for i := 0; i < s.Len(); i += len(round) {
 		n := min(s.Len()-i, len(round))
 		for j := range n {
 			round[j] = s.At(i + j)
 		}
 		dst = slices.Grow(dst, n)[:len(dst)+n]
 		h.Hash(dst[len(dst)-n:], block.KeysOf(round[:n], false))
-		i += n
-	}
-	for ; i < s.Len(); i++ {
-		dst = append(dst, h.Bytes(s.At(i)))
 	}
 	return dst
 }

@@ -83,7 +83,7 @@ func probe(digest block.Digest, stages []stage.Stage, blocks [][][block.Lanes]ui
 
 // spellingsOf gives a key's own spelling, and one for each digest of a check.
 func spellingsOf(speller spell.Speller, key string) (own string, tried []string, err error) {
-	rule, ok := speller.Rule.(scheme.Rule)
+	rule, ok := speller.Rule.(*scheme.Rule)
 	if !ok {
 		if speller.Integers {
 			key = strings.TrimSpace(key)
