@@ -142,6 +142,16 @@ func TestWrongClock(t *testing.T) {
 				m.want(m.open(file), false, "awake")
 			}
 		},
+		"a key that is dated ahead does not cover one that lasts longer": func(m *machine) {
+			m.wrongBy = years
+			early := m.start("key")
+			m.wrongBy = 0
+			time.Sleep(hour / 2)
+			late := m.start("key")
+			if early.Covers(late) || !late.Covers(early) {
+				m.Errorf("the early covers the late: %v; the late covers the early: %v", early.Covers(late), late.Covers(early))
+			}
+		},
 		"a merge of filters from before and after a jump": func(m *machine) {
 			early := m.start("early")
 			m.wrongBy = years

@@ -5,20 +5,18 @@ import "slices"
 // Covers reports whether f is known to have every key of other, for at least as long. Bits
 // can be compared only where both filters hash and size a stage alike.
 func (f *Filter) Covers(other *Filter) bool {
-	ours := f.live(f.now())
-	for _, theirs := range other.live(other.now()) {
+	now, theirNow := f.now(), other.now()
+	ours, shift := f.live(now), other.spec.Shift(now-theirNow)
+	for _, theirs := range other.live(theirNow) {
 		covered := slices.ContainsFunc(ours, func(p *part) bool {
-			return p.Geometry == theirs.Geometry && f.spec.HashesLike(other.spec) && f.outlasts(p, other, theirs) && p.hasBitsOf(theirs)
+			outlasts := f.spec.Window == 0 || f.spec.Window == other.spec.Window && p.Slice >= theirs.Slice+shift
+			return outlasts && p.Geometry == theirs.Geometry && f.spec.HashesLike(other.spec) && p.hasBitsOf(theirs)
 		})
 		if !covered && theirs.table.Census().SetBits > 0 {
 			return false
 		}
 	}
 	return true
-}
-
-func (f *Filter) outlasts(p *part, other *Filter, theirs *part) bool {
-	return f.spec.Window == 0 || f.spec.Window == other.spec.Window && p.Slice >= theirs.Slice
 }
 
 func (p *part) hasBitsOf(other *part) bool {
