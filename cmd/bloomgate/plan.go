@@ -23,7 +23,7 @@ func newPlanCommand() *cobra.Command {
 	settings := recipeFlags(cmd, store.DefaultRate)
 	asJSON := cmd.Flags().Bool("json", false, "print what 'info --json' would for the full filter")
 	cmd.RunE = action(func(_ context.Context, s *session, _ []string) error {
-		if settings.Capacity == nil {
+		if settings.Capacity == nil || *settings.Capacity == 0 {
 			return errors.New("give the number of keys, as in --capacity 10M")
 		}
 		spec, err := settings.Spec(nil)
