@@ -35,7 +35,9 @@ func TestTokensGuardEveryRoute(t *testing.T) {
 				continue
 			}
 			line, body := method+" "+strings.Replace(path, "{name}", "f", 1), ""
-			if operation.RequestBody != nil {
+			if operation.OperationID == "checkLines" {
+				body = "a\n"
+			} else if operation.RequestBody != nil {
 				body = `{"key": "a"}`
 			}
 			s.expect(line, body, 401)
