@@ -31,6 +31,7 @@ type breaker struct {
 
 	maxWait time.Duration // of a reader
 	timeout time.Duration // of a call, which goes on without its reader, so that a slow dial can end
+	prompt  bool          // calls end with their context and dial nothing, so they need no goroutine
 
 	retryAt atomic.Pointer[time.Time] // nil while all is well
 }
@@ -60,7 +61,15 @@ func ask[T any](ctx context.Context, b *breaker, call func(context.Context) (T, 
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	return await(waiting, watched)
+	if !b.prompt {
+		return await(waiting, watched)
+	}
+	if result, err = call(waiting); err == nil || waiting.Err() == nil {
+		b.note(err)
+	} else if wait == b.maxWait && ctx.Err() == nil { // a reader's own haste says nothing of the filter
+		b.note(errSlow)
+	}
+	return result, err
 }
 
 // await returns when ctx ends, even if call does not: go-redis ignores a context while it waits

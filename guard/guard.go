@@ -106,7 +106,7 @@ func (g *Guard[V]) makeCache(changes bloomgate.Follower) {
 
 func (g *Guard[V]) makeFilter(set bloomgate.Set, traits bloomgate.Traits) {
 	f := &filter{set: set, follower: traits.Follower, breaker: g.newBreaker("filter", &g.counters.filterErrors)}
-	f.local = traits.Local && f.follower == nil
+	f.local, f.breaker.prompt = traits.Local && f.follower == nil, traits.Local && f.follower != nil
 	_, rebuilds := set.(bloomgate.Rebuilder)
 	f.rebuildable = rebuilds && g.opts.Keys != nil
 	care := upkeep.Options{Probe: f.probe, Info: f.info, Fill: g.fill, Every: g.opts.RebuildEvery, Filled: true, Logger: g.opts.Logger, Name: "guard"}
