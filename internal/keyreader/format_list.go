@@ -76,14 +76,16 @@ func (l list) split(c *Chunk) {
 
 // addNames reads a line of any blocklist of names. A line shows its syntax, so joined lists can be read.
 func (l list) addNames(c *Chunk, line string, r row) {
+	initial := line[0] | 0x20 // spares most names the search for address=, server and local
+	keyword := initial == 'a' || initial == 's' || initial == 'l'
 	switch names, hosts := hostsEntry(line); {
 	case hosts:
 		addHosts(c, names, r)
 	case isAdblockRule(line):
 		addRule(c, line, r)
-	case isDnsmasq(line):
+	case keyword && isDnsmasq(line):
 		addDnsmasq(c, line, r)
-	case isUnbound(line):
+	case keyword && isUnbound(line):
 		addUnbound(c, line, r)
 	case l.isURLPattern(line):
 		c.refuse(line, r, errAdblockRule)
