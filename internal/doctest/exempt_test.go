@@ -9,6 +9,6 @@ var exempt = map[string]map[string]string{
 		"go install ./cmd/bloomgate": "it installs outside the scratch folder",
 	},
 	"benchmarks": {
-		"cd bench && go run . [SUITE...]": "it takes half an hour",
+		"cd bench && go run . [FLAGS] [SUITE...]": "it takes over an hour",
 	},
 }
